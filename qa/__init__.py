@@ -1,0 +1,1 @@
+"""Match-LSTM question answering."""

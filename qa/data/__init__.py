@@ -1,0 +1,1 @@
+"""Text to arrays: downloads, dataset formats, tokens, vectors and batches. No TensorFlow."""

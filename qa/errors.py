@@ -1,0 +1,5 @@
+"""The one exception that bad input raises."""
+
+
+class QAError(Exception):
+    """Something that the user can put right. The message names the file, the place and the cause."""
