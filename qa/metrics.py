@@ -1,0 +1,66 @@
+"""Exact match and F1, as SQuAD's official scripts compute them."""
+
+import re
+import string
+from collections import Counter
+from collections.abc import Mapping, Sequence
+
+from qa.data.example import Example
+from qa.errors import QAError
+
+_DROP_PUNCTUATION = str.maketrans("", "", string.punctuation)
+_ARTICLES = re.compile(r"\b(?:a|an|the)\b")
+
+
+def exact_match(prediction: str, answers: Sequence[str]) -> float:
+    """1 if the prediction has the words of one of the answers, else 0.
+
+    No answers means an unanswerable question, for which only a prediction without words is right.
+    """
+    predicted = _words(prediction)
+    if not answers:
+        return float(not predicted)
+    return float(any(predicted == _words(answer) for answer in answers))
+
+
+def f1(prediction: str, answers: Sequence[str]) -> float:
+    """The best word-overlap F1 with any of the answers, from 0 to 1."""
+    if not answers:
+        return exact_match(prediction, answers)
+    predicted = _words(prediction)
+    return max(_overlap(predicted, _words(answer)) for answer in answers)
+
+
+def score(examples: Sequence[Example], predictions: Mapping[str, str]) -> dict[str, float]:
+    """Mean exact match and F1, from 0 to 100. A question without a prediction scores 0.
+
+    A dataset that has an unanswerable question is scored by the SQuAD 2.0 rule, which ignores
+    answers that have no words, such as "." or "the". The 1.1 rule keeps them.
+    """
+    if not examples:
+        raise QAError("There are no questions to score.")
+    has_unanswerable = any(example.answers == () for example in examples)
+    exact_sum = f1_sum = 0.0
+    for example in examples:
+        answers = example.answers
+        if answers is None:
+            raise QAError(f"Question {example.id!r} has no answers to score against.")
+        if has_unanswerable:
+            answers = tuple(filter(_words, answers))
+        if example.id in predictions:
+            exact_sum += exact_match(predictions[example.id], answers)
+            f1_sum += f1(predictions[example.id], answers)
+    return {"exact_match": 100 * exact_sum / len(examples), "f1": 100 * f1_sum / len(examples)}
+
+
+def _words(text: str) -> list[str]:
+    """The words that count: lower case, without ASCII punctuation or English articles."""
+    return _ARTICLES.sub(" ", text.lower().translate(_DROP_PUNCTUATION)).split()
+
+
+def _overlap(predicted: list[str], expected: list[str]) -> float:
+    shared = (Counter(predicted) & Counter(expected)).total()
+    if not shared:
+        return 0.0
+    precision, recall = shared / len(predicted), shared / len(expected)
+    return 2 * precision * recall / (precision + recall)
