@@ -30,6 +30,7 @@ logger = logging.getLogger(__name__)
 BLOCK_BYTES = 1 << 20
 MAX_LINE_BYTES = 1 << 20
 MAX_THREADS = 8
+NOT_TEXT = "not UTF-8 text. Save the table as UTF-8 text; binary models (.bin) are not read."
 # zipfile raises RuntimeError for a password or an unknown method, ValueError for a bad index.
 ARCHIVE_ERRORS = (
     zipfile.BadZipFile,
@@ -117,8 +118,8 @@ def _widest_table(name: str, archive: zipfile.ZipFile, stack: ExitStack) -> _Tab
     if not tables:
         raise refusals[0] if refusals else QAError(f"{name} holds no word vectors.")
     widest = max(tables, key=lambda table: table.width)
-    if len(tables) > 1:
-        logger.info("Using %s, the widest of its %d tables.", widest.name, len(tables))
+    if len(tables) + len(refusals) > 1:
+        logger.info("Using %s, the widest table there.", widest.name)
     return widest
 
 
@@ -129,95 +130,111 @@ def _start_table(name: str, stream: Stream, size: int | None) -> _Table:
         number, line = number + 1, stream.readline(MAX_LINE_BYTES)
     if not line:
         raise QAError(f"{name} is empty.")
-    text = _decode(line, name, number)
     if counts := re.fullmatch(rb"\s*(\d{1,12})\s+([1-9]\d{0,5})\s*", line):
         return _Table(name, stream, size, int(counts[2]), int(counts[1]), number, b"\n")
-    if width := len(list(takewhile(_is_number, reversed(_fields(text)[1:])))):
-        return _Table(name, stream, size, width, 0, number, line)
-    if re.match(r"\s*<(!doctype|html|head|\?xml)", text, re.IGNORECASE):
+    if re.match(rb"\s*<(!doctype\s|html[\s>]|\?xml\s)", line, re.IGNORECASE):
         raise QAError(f"{name} is a web page, not a table of word vectors. Download it again.")
-    raise QAError(
-        f"{name}, line {number}: expected a word and its numbers, separated by spaces, "
-        f"but found {_quote(text.strip())}."
-    )
+    if width := len(list(takewhile(_is_number, reversed(line.split()[1:])))):
+        return _Table(name, stream, size, width, 0, number, line)
+    cause = f"expected a word and its numbers, separated by spaces, but found {_quote(line)}."
+    raise QAError(f"{name}, line {number}: {cause if _is_text(line) else NOT_TEXT}")
 
 
-def _read_blocks(table: _Table) -> Iterator[tuple[bytes, int]]:
+def _read_blocks(table: _Table) -> Generator[tuple[list[bytes], int], None, None]:
     """Yield runs of whole lines, each with the number of its first line."""
     number, start = table.first_line, table.first_row
-    with _reading(table.name):
+    bar = tqdm(desc="Reading vectors", total=table.size, unit="B", unit_scale=True, disable=None)
+    with bar, _reading(table.name):
         while block := start + table.stream.read(BLOCK_BYTES):
             rest_of_line = table.stream.readline(MAX_LINE_BYTES)
+            lines = (block + rest_of_line).split(b"\n")
+            yield lines, number
+            number, start = number + len(lines) - 1, b""
             if len(rest_of_line) == MAX_LINE_BYTES:
-                number += block.count(b"\n")
                 raise QAError(f"{table.name}, line {number}: too long to be a word vector.")
-            block += rest_of_line
-            yield block, number
-            number, start = number + block.count(b"\n"), b""
+            bar.update(len(block) + len(rest_of_line))
 
 
 def _parse_blocks(table: _Table) -> Generator[Rows, None, None]:
     """Parse blocks on several threads and yield them in order, holding only a few at a time."""
     threads = min(pa.cpu_count(), MAX_THREADS)
     pending: deque[Future[Rows]] = deque()
-    bar = tqdm(desc="Reading vectors", total=table.size, unit="B", unit_scale=True, disable=None)
-    with bar, ThreadPoolExecutor(threads) as pool:
-        for block, number in _read_blocks(table):
-            pending.append(pool.submit(_parse_block, table, block, number))
-            bar.update(len(block))
+    with closing(_read_blocks(table)) as blocks, ThreadPoolExecutor(threads) as pool:
+        for lines, number in blocks:
+            pending.append(pool.submit(_parse_block, table, lines, number))
             if len(pending) > 2 * threads:
                 yield pending.popleft().result()
         for future in pending:
             yield future.result()
 
 
-def _parse_block(table: _Table, block: bytes, first_line: int) -> Rows:
-    lines = _decode(block, table.name, first_line).split("\n")
+def _parse_block(table: _Table, lines: list[bytes], first_line: int) -> Rows:
     if (rows := _parse_lines(lines, table.width)) is not None:
         return rows
     index = next(i for i, line in enumerate(lines) if _parse_lines([line], table.width) is None)
     raise QAError(f"{table.name}, line {first_line + index}: {_explain(lines[index], table)}")
 
 
-def _parse_lines(lines: list[str], width: int) -> Rows | None:
+def _parse_lines(lines: list[bytes], width: int) -> Rows | None:
     """The words and their numbers, flat, or None if any line is neither blank nor a row.
 
-    Lines are split from the right, so a word may hold spaces.
+    The last `width` fields of a row are its numbers, so a word may hold spaces.
     """
-    trimmed = pc.ascii_rtrim_whitespace(pa.array(lines, pa.string()))
-    filled = trimmed.filter(pc.not_equal(trimmed, ""))
-    rows = pc.ascii_split_whitespace(filled, max_splits=width, reverse=True)
-    numbers = _parse_numbers(pc.list_slice(rows, 1).flatten())
-    if numbers is None or len(numbers) != len(rows) * width or not np.isfinite(numbers).all():
+    lines = [row for line in lines if (row := line.rstrip())]
+    rows = pc.ascii_split_whitespace(_to_strings(lines))
+    word_parts = pc.list_value_length(rows).to_numpy() - width
+    if (word_parts < 1).any():
         return None
-    words = pc.ascii_ltrim_whitespace(pc.list_element(rows, 0)).to_pylist()
-    if any(_holds_spare_numbers(word) for word in words if " " in word or "\t" in word):
+    words = pc.list_element(rows, 0).view(pa.binary()).to_pylist()
+    for index in np.flatnonzero(word_parts > 1):
+        words[index] = lines[index].rsplit(maxsplit=width)[0].strip()
+        if _holds_spare_numbers(words[index]):
+            return None
+    runs = np.column_stack([word_parts, np.full_like(word_parts, width)]).ravel()
+    is_number = np.repeat(np.tile([False, True], len(rows)), runs)
+    numbers = _to_numbers(rows.flatten().filter(is_number))
+    if numbers is None or not np.isfinite(numbers).all() or not all(map(_is_text, words)):
         return None
-    return words, numbers
+    return [word.decode() for word in words], numbers
 
 
-def _parse_numbers(fields: pa.Array) -> np.ndarray | None:
+def _to_strings(texts: list[bytes]) -> pa.Array:
+    """Skips Arrow's UTF-8 check: words are checked on their own, and the rest must be numbers."""
+    return pa.array(texts, pa.binary()).view(pa.string())
+
+
+def _to_numbers(fields: pa.Array) -> np.ndarray | None:
     try:
         return fields.cast(pa.float32()).to_numpy()
     except pa.ArrowInvalid:
         return None
 
 
-def _is_number(field: str) -> bool:
-    return _parse_numbers(pa.array([field], pa.string())) is not None
+def _is_number(field: bytes) -> bool:
+    return _to_numbers(_to_strings([field])) is not None
 
 
-def _holds_spare_numbers(word: str) -> bool:
+def _is_text(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _holds_spare_numbers(word: bytes) -> bool:
     """Tell a row that is too long, or two rows run together, from a word such as `. . .`."""
-    parts = _fields(word)[1:]
-    return sum(map(_is_number, parts)) >= min(len(parts), 3)
+    parts = word.split()[1:]
+    return bool(parts) and sum(map(_is_number, parts)) >= min(len(parts), 3)
 
 
-def _explain(line: str, table: _Table) -> str:
-    word, *fields = _fields(line)
+def _explain(line: bytes, table: _Table) -> str:
+    if not _is_text(line):
+        return NOT_TEXT
+    word, *fields = line.split()
     if len(fields) == table.width:
         for field in fields:
-            if _parse_lines([f"word {field}"], 1) is None:
+            if _parse_lines([b"word " + field], 1) is None:
                 return f"{_quote(field)} is not a finite 32-bit number."
     return (
         f"found {sum(map(_is_number, fields))} numbers after {_quote(word)}, "
@@ -225,20 +242,6 @@ def _explain(line: str, table: _Table) -> str:
     )
 
 
-def _fields(line: str) -> list[str]:
-    return re.findall(r"\S+", line, re.ASCII)
-
-
-def _decode(block: bytes, name: str, first_line: int) -> str:
-    try:
-        return block.decode()
-    except UnicodeDecodeError as error:
-        number = first_line + block.count(b"\n", 0, error.start)
-        raise QAError(
-            f"{name}, line {number}: not UTF-8 text. Save the table as UTF-8 text; "
-            "binary word2vec and fastText files (.bin) are not read."
-        ) from error
-
-
-def _quote(text: str) -> str:
+def _quote(data: bytes) -> str:
+    text = data.strip().decode(errors="replace")
     return repr(text if len(text) <= 40 else text[:40] + "…")
