@@ -149,7 +149,7 @@ def _fetch_from(offset: int, url: str, partial: Path) -> None:
             raise _MirrorError("sent a web page")
         if response.status_code != HTTPStatus.PARTIAL_CONTENT:
             _save(response, partial, 0)
-        elif not _is_compressed(response):  # the range would count compressed bytes
+        elif _continues_from(offset, response):
             _save(response, partial, offset)
 
 
@@ -164,6 +164,12 @@ def _save(response: requests.Response, partial: Path, offset: int) -> None:
             bar.update(file.write(chunk))
         file.flush()
         os.fsync(file.fileno())
+
+
+def _continues_from(offset: int, response: requests.Response) -> bool:
+    """The range of a compressed answer counts compressed bytes, so it never lines up."""
+    content_range = response.headers.get("Content-Range", "")
+    return content_range.startswith(f"bytes {offset}-") and not _is_compressed(response)
 
 
 def _is_compressed(response: requests.Response) -> bool:
