@@ -1,5 +1,6 @@
 """Dataset and prediction files, to and from `Example`s."""
 
+import gc
 import hashlib
 import json
 import logging
@@ -31,7 +32,7 @@ _SPREADSHEET_NAME = re.compile(r"\.[ct]sv(?:\.gz)?$", re.IGNORECASE)
 
 def read_examples(path: Path) -> list[Example]:
     """Read SQuAD JSON, flat rows as JSON Lines or an array, or CSV or TSV; gzipped or not."""
-    with _opened(path) as text:
+    with _opened(path) as text, _collector_paused():
         is_json = _JSON_START.match(text) and not _SPREADSHEET_NAME.search(path.name)
         examples, moved = _examples(json_rows(text) if is_json else spreadsheet_rows(text))
     if not examples:
@@ -79,6 +80,18 @@ def _opened(path: Path) -> Iterator[str]:
         yield text
     except FormatError as error:
         raise QAError(f"{name}, {error}") from None
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes millions of objects and no cycles; searching them for some doubles its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _is_dataset(value: dict[str, Any]) -> bool:

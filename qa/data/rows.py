@@ -20,6 +20,8 @@ FIELD_NAMES = {
     "is_impossible": ("isimpossible",),
 }
 
+_THOUSANDS_SEPARATOR = re.compile(r"[,.'’\s](?=\d{3}\b)")
+
 Answer = tuple[str, int | None]  # Its text, and the offset that the file gives.
 
 
@@ -158,6 +160,6 @@ def _offset(value: Any) -> int | None:
     if not text:
         return None
     try:
-        return int(float(text))
+        return int(float(_THOUSANDS_SEPARATOR.sub("", text)))
     except (ValueError, OverflowError):
-        raise ValueError(f'"answer_start" must be a number, not {reprlib.repr(value)}.') from None
+        return -1  # "n/a" and the like are placeholders too.

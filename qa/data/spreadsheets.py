@@ -1,7 +1,9 @@
 """Questions in a spreadsheet saved as CSV or TSV."""
 
+import ast
 import csv
 import re
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -12,12 +14,19 @@ from qa.data.rows import FormatError, Row, make_row, match_fields, plain_name
 SEPARATORS = ",\t;|"
 MAX_ROWS_ABOVE_HEADER = 50
 
+_MAIN_FIELDS = ("context", "question", "answers")
 _LINE = re.compile(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n")
+# A tab-separated cell such as `"Hello," she said` shows that quotes are only text in this file.
+_QUOTE_AS_TEXT = re.compile(r'[\t\r\n]"[^"\t\r\n]+"[^"\t\r\n]')
+_NESTED_ANSWERS = re.compile(r"""\[?\s*\{\s*["'](?:text|answer_start)["']\s*:""")
 
 
 def spreadsheet_rows(text: str) -> list[Row]:
-    """The rows under the header. An empty answer cell marks an unanswerable question, unless the
-    whole column is empty: then the sheet has no labels."""
+    """The questions under the header row.
+
+    An empty answer cell marks an unanswerable question, unless the whole column is empty: then the
+    sheet has no labels.
+    """
     previous_limit = csv.field_size_limit(max(len(text), csv.field_size_limit()))
     try:
         rows = list(_rows(text))
@@ -32,9 +41,13 @@ def _rows(text: str) -> Iterator[Row]:
     separator, header_line, header = _find_header(text)
     columns = _columns(header_line, header)
     for line, cells in _records(text, separator, header_line):
-        if cells != header and any(cell.strip() for cell in cells):
-            _check_width(line, cells, header, columns)
-            yield make_row(f"line {line}", _fields(cells, columns))
+        fields = _fields(cells, columns)
+        if cells == header or not any(fields.get(field, "").strip() for field in _MAIN_FIELDS):
+            continue
+        _check_width(line, cells, header, columns)
+        if _NESTED_ANSWERS.match(fields.get("answers", "")):
+            fields["answers"] = _nested_answers(line, fields["answers"])
+        yield make_row(f"line {line}", fields)
 
 
 def _lines(text: str) -> Iterator[str]:
@@ -69,7 +82,10 @@ def _columns(line: int, header: list[str]) -> dict[str, int]:
 def _records(text: str, separator: str, header_line: int) -> Iterator[tuple[int, list[str]]]:
     """The cells of each row under the header, with the line that the row starts on."""
     lines = islice(_lines(text), header_line, None)
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    quote = None if separator == "\t" and _QUOTE_AS_TEXT.search(text) else '"'
+    reader = csv.reader(
+        lines, delimiter=separator, quotechar=quote, skipinitialspace=True, strict=True
+    )
     line = header_line + 1
     try:
         for cells in reader:
@@ -84,7 +100,7 @@ def _records(text: str, separator: str, header_line: int) -> Iterator[tuple[int,
 
 
 def _check_width(line: int, cells: list[str], header: list[str], columns: dict[str, int]) -> None:
-    needed = max(columns.get(field, 0) for field in ("context", "question", "answers")) + 1
+    needed = max(columns.get(field, 0) for field in _MAIN_FIELDS) + 1
     if len(cells) < needed or any(cell.strip() for cell in cells[len(header) :]):
         raise FormatError(
             f"line {line}",
@@ -100,3 +116,19 @@ def _fields(cells: list[str], columns: dict[str, int]) -> dict[str, Any]:
         for field, index in columns.items()
         if index < len(cells)
     }
+
+
+class _ArraysToLists(ast.NodeTransformer):
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        return node.args[0] if node.args else node
+
+
+def _nested_answers(line: int, cell: str) -> Any:
+    """Parse what pandas writes for Hugging Face's answers: `{'text': array(['Oslo']), ...}`."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            tree = ast.parse(cell, mode="eval")
+        return ast.literal_eval(_ArraysToLists().visit(tree))
+    except (SyntaxError, ValueError, TypeError, RecursionError, MemoryError):
+        cause = "the answer cell starts like a record of answers, but is not a whole one."
+        raise FormatError(f"line {line}", cause) from None
