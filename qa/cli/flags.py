@@ -1,0 +1,74 @@
+"""Flags that several commands share. Those for settings derive from the Settings class."""
+
+from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Collection
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from absl.flags import BooleanParser
+
+from qa.config import ANSWERING_SETTINGS, Settings
+from qa.errors import QAError
+
+
+def _boolean(text: str) -> bool:
+    try:
+        return BooleanParser().parse(text)
+    except ValueError:
+        raise ArgumentTypeError(f"expected true or false, not {text!r}") from None
+
+
+def add_switch(parser: ArgumentParser, name: str, meaning: str, default: Any = False) -> None:
+    """A boolean as absl spells it: --name, --name=false or --noname."""
+    parser.add_argument(
+        f"--{name}",
+        type=_boolean,
+        nargs="?",
+        const=True,
+        default=default,
+        metavar="BOOL",
+        help=meaning,
+    )
+    parser.add_argument(
+        f"--no{name}", dest=name, action="store_false", default=default, help=SUPPRESS
+    )
+
+
+def add_settings(parser: ArgumentParser, names: Collection[str] | None = None) -> None:
+    for setting in fields(Settings):
+        if names is None or setting.name in names:
+            kind, meaning = type(setting.default), setting.metadata["help"].replace("%", "%%")
+            if kind is bool:
+                add_switch(parser, setting.name, meaning, default=None)
+            else:
+                choices = setting.metadata.get("choices")
+                metavar = None if choices else kind.__name__.upper()
+                parser.add_argument(
+                    f"--{setting.name}", type=kind, choices=choices, metavar=metavar, help=meaning
+                )
+
+
+def given_settings(flags: Namespace) -> dict[str, Any]:
+    values = {setting.name: getattr(flags, setting.name, None) for setting in fields(Settings)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def add_reader_flags(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--ckpt", metavar="RUN", help="A run folder or a checkpoint. Default: the bundled reader."
+    )
+    add_settings(parser, ANSWERING_SETTINGS)
+
+
+def check_output(path: Path) -> None:
+    """Fail before the work, rather than after it, where predictions can't or mustn't go."""
+    from qa.data.datasets import read_predictions
+
+    if path.is_dir() or not path.parent.is_dir():
+        raise QAError(f"{path} can't be written: it must be a file in a folder that exists")
+    if path.is_file() and path.stat().st_size:
+        try:
+            read_predictions(path)
+        except QAError:
+            raise QAError(f"{path} exists and holds no predictions, so it is left alone") from None

@@ -1,0 +1,40 @@
+"""qa preprocess"""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from qa.cli.flags import add_switch
+from qa.data.datasets import read_examples
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--train_file", type=Path, help="Labelled questions. Default: download SQuAD 1.1.")
+    add(
+        "--dev_file",
+        type=Path,
+        help="What evaluate scores. Default: SQuAD's, if that is trained on.",
+    )
+    add(
+        "--vectors",
+        help="A table such as GloVe's; a word-piece model's folder or hub name; a run folder or "
+        "`bundled`, to fine-tune it; or `random`. Default: download GloVe 6B 300d.",
+    )
+    add("--data_dir", type=Path, default=Path("data"), help="Where to write. Default: data.")
+    add("--soft_labels", type=Path, help="A teacher's logits, for --teacher_weight.")
+    add_switch(parser, "drop_long", "Drop contexts over 300 tokens and questions over 30.")
+
+
+def run(flags: Namespace) -> None:
+    from qa.data.downloads import glove_file, squad_file
+    from qa.data.preprocessing import preprocess
+    from qa.data.soft_labels import read_soft_labels
+    from qa.runs import vectors_of_run
+
+    examples = read_examples(flags.train_file or squad_file("train-v1.1.json"))
+    dev_file = flags.dev_file or (None if flags.train_file else squad_file("dev-v1.1.json"))
+    dev = read_examples(dev_file) if dev_file else None
+    soft_labels = read_soft_labels(flags.soft_labels) if flags.soft_labels else None
+    vectors = vectors_of_run(flags.vectors) or flags.vectors if flags.vectors else glove_file()
+    lines = preprocess(examples, dev, str(vectors), flags.data_dir, flags.drop_long, soft_labels)
+    print(*lines, f"wrote {flags.data_dir}", sep="\n")

@@ -1,0 +1,28 @@
+"""Coattention: section 3.3 of Dhar, Sharma & Kanodia, after Xiong et al."""
+
+import tensorflow.compat.v1 as tf
+
+from qa.config import Settings
+from qa.graph.layers import Dropout, Text, dense
+from qa.graph.lstm import bilstm
+
+
+def coattention(
+    context: Text, question: Text, settings: Settings, dropout: Dropout
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """U [B, C, 2l], and A^P as the attention over the question [B, C, Q].
+
+    Q = tanh(W H^q + b)          L = P^T Q
+    A^Q = softmax of L over the context      C^Q = P A^Q
+    A^P = softmax of L over the question     C^D = [Q; C^Q] A^P
+    U = biLSTM([P; C^D])
+    """
+    p = context.states
+    q = tf.tanh(dense("W", question.states, p.shape[-1]))
+    affinity = tf.matmul(p, q, transpose_b=True)  # L: [B, C, Q]
+    over_context = tf.nn.softmax(tf.transpose(affinity, [0, 2, 1]) + context.log_mask()[:, None])
+    over_question = tf.nn.softmax(affinity + question.log_mask()[:, None])
+    question_summaries = over_context @ p  # C^Q: [B, Q, l]
+    context_summaries = over_question @ tf.concat([q, question_summaries], -1)  # C^D: [B, C, 2l]
+    joined = dropout.hidden("joined", tf.concat([p, context_summaries], -1))
+    return bilstm(joined, context.lengths, settings.hidden_size), over_question

@@ -1,0 +1,29 @@
+"""Cross-entropy against the true span, and against a teacher's soft labels."""
+
+import tensorflow.compat.v1 as tf
+
+from qa.data.batches import Labels
+from qa.data.soft_labels import TEMPERATURE
+from qa.graph.layers import LOG_ZERO
+
+
+def _cross_entropy(targets: tf.Tensor, logits: tf.Tensor, groups: tf.Tensor) -> tf.Tensor:
+    """-Σ targets log β, for [B, 2, C]. One softmax β covers all the rows of a group."""
+    apart = tf.cast(tf.not_equal(groups[:, None], groups), logits.dtype)[:, :, None]  # [B, B, 1]
+    normalisers = tf.reduce_logsumexp(tf.reduce_logsumexp(logits, -1) + apart * LOG_ZERO, 1)
+    return tf.reduce_sum(targets * (normalisers[:, :, None] - logits))
+
+
+def span_loss(start: tf.Tensor, end: tf.Tensor, labels: Labels, teacher_weight: float) -> tf.Tensor:
+    """-log β_start[first token] - log β_end[last token], summed over the batch.
+
+    Where a row has soft labels, they take `teacher_weight` of its loss.
+    """
+    logits = tf.stack([start, end], 1)
+    truth = tf.one_hot(labels.answers, tf.shape(start)[1], dtype=logits.dtype)
+    if not teacher_weight:
+        return _cross_entropy(truth, logits, labels.groups)
+    teacher = teacher_weight * labels.teacher
+    truth *= 1 - tf.reduce_sum(teacher, -1, keepdims=True)
+    soft = _cross_entropy(teacher, logits / TEMPERATURE, labels.groups)
+    return _cross_entropy(truth, logits, labels.groups) + TEMPERATURE**2 * soft

@@ -1,0 +1,100 @@
+"""A reader is inputs x encoder x matcher x decoder. A new part is one function and one line here."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import tensorflow.compat.v1 as tf
+
+from qa.config import Settings
+from qa.data.batches import Batch, Labels
+from qa.data.spelling import SPELLING_WIDTH
+from qa.graph import inputs, pointers, scorers
+from qa.graph.coattention import coattention
+from qa.graph.fusion import fusion
+from qa.graph.layers import Dropout, Text, WeightSource, weights_from
+from qa.graph.loops import loop_kind
+from qa.graph.lstm import bilstm, lstm
+from qa.graph.match_lstm import match_lstm
+
+INPUTS: dict[str, Callable[[Batch, Dropout], tuple[Text, Text, tf.Tensor | None]]] = {
+    "vectors": inputs.word_vectors,
+    "features": inputs.word_features,
+}
+ENCODERS = {"lstm": lstm, "bilstm": bilstm}
+MATCHERS = {"match-lstm": match_lstm, "coattention": coattention, "fusion": fusion}
+DECODERS: dict[str, Callable[[Text, Text, Settings, Dropout], pointers.Pointers]] = {
+    "boundary": pointers.boundary,
+    "sequence": pointers.sequence,
+    "bilinear": pointers.bilinear,
+    "feed-forward": scorers.feed_forward,
+    "tied-feed-forward": partial(scorers.feed_forward, tied=True),
+    "highway-maxout": scorers.highway_maxout,
+}
+
+
+class Reading(NamedTuple):
+    start: tf.Tensor  # logits: [B, C]
+    end: tf.Tensor
+    loss: Callable[[Labels], tf.Tensor]  # summed over the batch
+    attention: tf.Tensor  # over the question: [B, C, Q]
+
+
+def read(
+    weights: WeightSource, batch: Batch, settings: Settings, dropout_seed: tf.Tensor | None = None
+) -> Reading:
+    """The whole model. Dropout is on if it has a seed."""
+    with weights_from(weights):
+        return _read(batch, settings, Dropout(settings, dropout_seed))
+
+
+def _read(batch: Batch, settings: Settings, dropout: Dropout) -> Reading:
+    with tf.variable_scope("inputs"):
+        context, question, context_rows = INPUTS[settings.inputs](batch, dropout)
+    with tf.variable_scope("encoder"):
+        context = _preprocess("context", context, settings, dropout)
+        question = _preprocess("question", question, settings, dropout)
+        if context_rows is not None:
+            context = Text(*(tf.gather(part, context_rows) for part in context))
+    with tf.variable_scope("matcher"):
+        matched, attention = MATCHERS[settings.matcher](context, question, settings, dropout)
+        context = context._replace(states=dropout.matched("H_r", matched))
+    with tf.variable_scope("decoder"):
+        return Reading(*DECODERS[settings.decoder](context, question, settings, dropout), attention)
+
+
+def _preprocess(name: str, text: Text, settings: Settings, dropout: Dropout) -> Text:
+    """H^c = LSTM(C) and H^q = LSTM(Q), with one LSTM for both: section 2.2 of Blaine & Sur."""
+    states = ENCODERS[settings.encoder](text.states, text.lengths, settings.hidden_size)
+    return text._replace(states=dropout.hidden(name, states))
+
+
+def weight_shapes(settings: Settings, vector_width: int) -> dict[str, tuple[int, ...]]:
+    """The weights that `read` asks for, found by building it in a graph of its own."""
+    shapes = {}
+
+    def note(name: str, shape: tuple[int, ...]) -> tf.Tensor:
+        shapes[name] = shape
+        return tf.placeholder(tf.float32, shape)
+
+    with tf.Graph().as_default(), loop_kind(portable=False):
+        read(note, batch_placeholders(vector_width), settings)
+    return shapes
+
+
+def batch_placeholders(vector_width: int) -> Batch:
+    ranks = {"contexts": 2, "questions": 2}
+    indices = (tf.placeholder(tf.int32, [None] * ranks.get(n, 1), n) for n in Batch._fields[2:])
+    return Batch(
+        tf.placeholder(tf.float32, [None, vector_width], "vectors"),
+        tf.placeholder(tf.int32, [None, SPELLING_WIDTH], "spellings"),
+        *indices,
+    )
+
+
+def label_placeholders() -> Labels:
+    return Labels(
+        tf.placeholder(tf.int32, [None, 2], "answers"),
+        tf.placeholder(tf.int32, [None], "groups"),
+        tf.placeholder(tf.float32, [None, 2, None], "teacher"),
+    )

@@ -1,0 +1,72 @@
+"""A training job: all that can be settled and checked before TensorFlow loads."""
+
+import logging
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from qa.checkpoints import read_checkpoint
+from qa.config import DEFAULT_PRESET, GRAPH_SETTINGS, PRESETS
+from qa.data.prepared import PreparedData
+from qa.data.vectors import vectors_identity
+from qa.errors import QAError
+from qa.files import sole_writer
+from qa.runs import Run, TrainedRun
+
+logger = logging.getLogger(__name__)
+
+
+class TrainingJob:
+    def __init__(
+        self,
+        data_dir: Path,
+        run_dir: Path,
+        preset: str | None = None,
+        init_from: str | None = None,
+        **changes: Any,
+    ) -> None:
+        self.data, self.run = PreparedData(data_dir), Run(run_dir)
+        self.init_from = None if init_from is None else TrainedRun(init_from)
+        self.validated_on: str = self.data.manifest["validated_on"]
+        self.vectors = self.data.folder / "vectors"
+        base = PRESETS[preset or DEFAULT_PRESET]
+        if self.init_from and not preset:
+            base = self.init_from.settings.for_fine_tuning()
+        self.settings = replace(base, **changes)
+        self._origin = {"data": self.data.manifest["fingerprint"], "first weights": None}
+        if self.init_from:
+            self._inherit(self.init_from)
+        elif self.settings.teacher_weight and self.data.soft_labels is None:
+            logger.info("%s has no soft labels: training on the true spans alone.", data_dir)
+        steps = self.settings.epochs * math.ceil(len(self.data.examples) / self.settings.batch_size)
+        self.last_step = min(steps, self.settings.max_steps or steps)
+
+    def _inherit(self, source: TrainedRun) -> None:
+        if source.run.folder.resolve() == self.run.folder.resolve():
+            raise QAError(
+                "--run_dir must be another folder than --init_from, which stays untouched"
+            )
+        for name in GRAPH_SETTINGS:
+            if (had := getattr(source.settings, name)) != (has := getattr(self.settings, name)):
+                raise QAError(
+                    f"{source.run.folder} has {name} {had}, so it can't start one of {has}"
+                )
+        if vectors_identity(source.run.vectors) != vectors_identity(self.vectors):
+            logger.info("Using the vectors of %s, which its weights need.", source.run.folder)
+        self.vectors = source.run.vectors
+        self._origin["first weights"] = source.fingerprint()
+
+    def steps_done(self) -> int:
+        return read_checkpoint(self.run.latest)[1].get("step", 0) if self.run.latest.exists() else 0
+
+    @contextmanager
+    def holding_run(self) -> Iterator[None]:
+        """Lock the run folder, check that it is this job's, and fill in what it lacks."""
+        with sole_writer(self.run.folder, "train"):
+            self.run.check_matches(self.settings, self._origin)
+            if self.steps_done() < self.last_step:
+                self.run.set_up(self.settings, self._origin, self.data.folder, self.vectors)
+            yield

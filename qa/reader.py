@@ -1,0 +1,119 @@
+"""The Python interface: load a trained reader and ask it questions."""
+
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+
+from qa.config import ANSWERING_SETTINGS
+from qa.data.batches import single_batch
+from qa.data.example import Example
+from qa.data.limits import check_request
+from qa.data.vectors import load_vectors
+from qa.errors import QAError
+from qa.reading.answering import Answer, Answerer, Request
+from qa.runs import TrainedRun
+
+if TYPE_CHECKING:
+    from qa.runtime.predictor import Predictor
+
+Context = str | Sequence[str]
+
+
+class Reader:
+    """Answers questions with slices of your text. Safe to call from several threads.
+
+    A context is a text of any length, or a list of them. All bad input raises `QAError`.
+    """
+
+    def __init__(self, trained: TrainedRun, **changes: Any) -> None:
+        if unknown := sorted(set(changes) - set(ANSWERING_SETTINGS)):
+            raise QAError(f"{unknown[0]} is not one of {', '.join(ANSWERING_SETTINGS)}")
+        self.settings = replace(trained.settings, **changes)
+        self._vectors = load_vectors(trained.run.vectors)
+        from qa.runtime.predictor import Predictor
+
+        self._predictor: Predictor | None = Predictor(trained.weights, self.settings, self._vectors)
+        self._idle, self._calls = threading.Condition(), 0
+
+    @classmethod
+    def load(cls, run: str | Path | None = None, **changes: Any) -> Self:
+        """Open a run folder or a checkpoint; by default, the bundled reader.
+
+        `changes` can set search, max_answer_tokens, length_penalty and passages.
+        """
+        return cls(TrainedRun(run), **changes)
+
+    def answer(self, question: str, context: Context) -> Answer:
+        return self.top_answers(question, context, k=1)[0]
+
+    def top_answers(self, question: str, context: Context, k: int = 5) -> list[Answer]:
+        """Up to k answers that do not overlap, best first."""
+        if not isinstance(k, int | np.integer) or k < 1:
+            raise QAError(f"k must be a whole number from 1, not {k!r}")
+        with self._answerer() as answerer:
+            return next(answerer.answers([_request(question, context)], k))
+
+    def answer_all(self, pairs: Iterable[tuple[str, Context]]) -> list[Answer]:
+        """The best answer for each (question, context), in the order given. It runs in batches."""
+        requests = []
+        for index, pair in enumerate(pairs):
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise QAError(f"item {index} is not a (question, context) pair")
+            requests.append(_request(*pair, name=f"question {index}"))
+        with self._answerer() as answerer:
+            return [answers[0] for answers in answerer.answers(requests)]
+
+    def predict(self, examples: Sequence[Example], truncate: bool = False) -> dict[str, str]:
+        """Answer texts by id, as the official scorer reads them. Blank input gets an empty one."""
+        with self._answerer() as answerer:
+            return {
+                key: answer.text for key, answer in answerer.predict(examples, truncate).items()
+            }
+
+    def logits(self, question: str, context: str) -> tuple[np.ndarray, np.ndarray]:
+        """The start and the end logit of each token of a context, read in one piece."""
+        with self._answerer() as answerer:
+            start, end = answerer.model(single_batch(question, context, self._vectors))
+        return start[0], end[0]
+
+    @contextmanager
+    def _answerer(self) -> Iterator[Answerer]:
+        with self._idle:
+            if self._predictor is None:
+                raise QAError("this Reader is closed")
+            answerer = self._predictor.answerer
+            self._calls += 1
+        try:
+            yield answerer
+        finally:
+            with self._idle:
+                self._calls -= 1
+                self._idle.notify_all()
+
+    def close(self) -> None:
+        """Wait for the calls in flight, then free the session. Closing twice does no harm."""
+        with self._idle:
+            predictor, self._predictor = self._predictor, None
+            self._idle.wait_for(lambda: not self._calls)
+        if predictor:
+            predictor.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def _request(question: str, context: Context, name: str = "the question") -> Request:
+    documents = tuple(context) if isinstance(context, tuple | list) else (context,)
+    if not all(isinstance(text, str) for text in (question, *documents)):
+        raise QAError(f"{name} and its context must be text (str)")
+    texts: Any = documents
+    check_request(question, texts, name)
+    return question, texts

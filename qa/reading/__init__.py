@@ -1,0 +1,1 @@
+"""Logits to answers: the span search, long documents, and batching. No TensorFlow."""

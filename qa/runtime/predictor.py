@@ -1,0 +1,66 @@
+"""The graph for answering, with its weights as constants, and a session that runs it."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import tensorflow.compat.v1 as tf
+
+from qa.checkpoints import Arrays
+from qa.config import Settings
+from qa.data.batches import Batch
+from qa.data.vectors import Vectors
+from qa.errors import QAError
+from qa.graph.loops import compiled
+from qa.graph.model import batch_placeholders, read
+from qa.reading.answering import Answerer
+from qa.runtime.process import usable_cores
+from qa.runtime.sessions import (
+    ON_CALLING_THREAD,
+    building,
+    feeds,
+    open_session,
+    session_config,
+    visible_gpus,
+)
+
+
+def answering_graph(
+    weights: Arrays, settings: Settings, vector_width: int, xla: bool = False
+) -> tuple[Batch, Sequence[tf.Tensor]]:
+    """In the current graph: placeholders, and the start logits, end logits and attention."""
+
+    @cache
+    def constant(name: str, shape: tuple[int, ...]) -> tf.Tensor:
+        if name not in weights or weights[name].shape != shape:
+            raise QAError(f"the checkpoint is not this run's: it has no {name} of shape {shape}")
+        return tf.constant(weights[name])
+
+    def outputs(batch: Batch) -> Sequence[tf.Tensor]:
+        reading = read(constant, batch, settings)
+        return reading.start, reading.end, reading.attention
+
+    batch = batch_placeholders(vector_width)
+    return batch, compiled(outputs, xla)(batch)
+
+
+class Predictor:
+    """Safe to call from several threads."""
+
+    def __init__(
+        self, weights: Arrays, settings: Settings, vectors: Vectors, xla: bool | None = None
+    ) -> None:
+        xla = bool(visible_gpus()) if xla is None else xla
+        with building(portable=xla) as graph:
+            self._batch, self._outputs = answering_graph(weights, settings, vectors.width, xla)
+        self._session = open_session(graph, session_config(ops_at_once=2, threads_per_op=1))
+        self.answerer = Answerer(settings, vectors, self.logits, 2 if xla else usable_cores(), xla)
+
+    def logits(self, batch: Batch) -> Sequence[np.ndarray]:
+        return self._session.run(self._outputs[:2], feeds(self._batch, batch), ON_CALLING_THREAD)
+
+    def attention(self, batch: Batch) -> np.ndarray:
+        return self._session.run(self._outputs[2], feeds(self._batch, batch))
+
+    def close(self) -> None:
+        self._session.close()
