@@ -1,5 +1,6 @@
 """qa train"""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -32,6 +33,8 @@ def run(flags: Namespace) -> None:
                 f"{run_dir} is already finished, at step {done}. More --epochs or --max_steps extend it."
             )
             return
+        # With a new shape in nearly every batch, oneDNN's kernels cost more than they save.
+        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
         from qa.runtime.devices import Devices
         from qa.runtime.training import train
 

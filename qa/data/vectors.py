@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import mmap
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
@@ -11,6 +12,7 @@ import numpy as np
 from qa.files import damage_as_error, link_or_copy, read_stored_json, write_json
 
 MANIFEST = "vectors.json"
+ROWS_AT_ONCE = 2000
 RANDOM_WIDTH = 50
 RANDOM_SCALE = 0.6
 
@@ -44,7 +46,9 @@ class TableVectors:
             words = (folder / "words.txt").read_bytes().decode().split("\n")
             # Built backwards, so that the first of a repeated word wins.
             self._rows = dict(zip(reversed(words), reversed(range(shape[0])), strict=True))
-            self._table = np.asarray(np.memmap(folder / "table.f32", "<f4", "r", shape=shape))
+            with (folder / "table.f32").open("rb") as file:
+                self._mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+            self._table = np.frombuffer(self._mapped, "<f4").reshape(shape)
 
     def _find(self, words: Sequence[str]) -> np.ndarray:
         rows = self._rows
@@ -53,7 +57,12 @@ class TableVectors:
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         rows = self._find(words)
         vectors = np.empty((len(words), self.width), np.float32)
-        vectors[rows >= 0] = self._table[rows[rows >= 0]]
+        known = np.argsort(rows)[(rows < 0).sum() :]
+        for first in range(0, len(known), ROWS_AT_ONCE):
+            part = known[first : first + ROWS_AT_ONCE]
+            vectors[part] = self._table[rows[part]]
+            if len(known) > ROWS_AT_ONCE and hasattr(mmap, "MADV_DONTNEED"):
+                self._mapped.madvise(mmap.MADV_DONTNEED)  # or the whole table stays resident
         unknown = [words[index] for index in np.flatnonzero(rows < 0)]
         vectors[rows < 0] = hashed_vectors(unknown, self.width, self._scale)
         return vectors

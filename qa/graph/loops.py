@@ -101,7 +101,7 @@ def roll_back(
 
     zero = tf.zeros_like(states[0])
     _, _, recorded, sums = _repeat(body, steps, zero, zero, _recording(states), list(totals))
-    d_signals = recorded.stack()
+    d_signals = tf.ensure_shape(recorded.stack(), [*states.shape[:-1], recurrent.shape[-1]])
     previous = tf.concat([zero[None], states[:-1]], 0)
     return d_signals, tf.einsum("t...bl,t...bk->...lk", previous, d_signals), sums
 

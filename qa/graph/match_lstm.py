@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import tensorflow.compat.v1 as tf
 
@@ -25,79 +25,94 @@ def match_lstm(
     The directions share the attention's weights. Each has its own LSTM unless they are tied.
     """
     size, width = settings.hidden_size, context.states.shape[-1]
-    question_keys = linear("W_q", question.states, size)  # H^q W^q: [B, Q, l]
     w_c, w_r, b_c = weight("W_c", width, size), weight("W_r", size, size), weight("b_c", size)
+    question_keys = linear("W_q", question.states, size)  # H^q W^q: [B, Q, l]
     w, log_mask = weight("w", size, 1), question.log_mask()
 
     def prepare(context_states: tf.Tensor) -> list[tf.Tensor]:
-        """Multiply out all that no hidden state touches: l columns for G_i, then 4l of gates."""
+        """Multiply out h^c_i for all i at once: l columns for G_i, then 4l for the gates."""
         lstm = lstm_weights(2 * width, size)
-        for_context, for_question = tf.split(lstm.inputs, 2)  # the two halves of z_i
-        return [
-            times(context_states, tf.concat([w_c, for_context], 1), tf.concat([b_c, lstm.bias], 0)),
-            tf.concat([w_r, lstm.recurrent], 1),
-            question_keys,
-            times(question.states, for_question),  # [B, Q, 4l]
-        ]
+        for_context, for_attended = tf.split(lstm.inputs, 2)  # the two halves of z_i
+        signals = times(
+            context_states, tf.concat([w_c, for_context], 1), tf.concat([b_c, lstm.bias], 0)
+        )
+        recurrent = tf.concat([w_r, lstm.recurrent], 1)
+        return [signals, recurrent, question_keys, question.states, for_attended]
 
     @tf.custom_gradient
-    def run(signals: tf.Tensor, recurrent: tf.Tensor, *question_side: tf.Tensor) -> Any:
-        step = partial(_step, *question_side, log_mask)
-        unrolled = unroll(step, len(CellTape._fields) + 2, signals, recurrent)
-        attention = tf.ensure_shape(unrolled.tape[-1].stack(), [*signals.shape[:-1], None])
-        return [unrolled.states, attention], partial(_gradient, *question_side, unrolled, attention)
+    def run(signals: tf.Tensor, recurrent: tf.Tensor, *constants: tf.Tensor) -> Any:
+        fixed = _Fixed(*constants)
+        unrolled = unroll(partial(_step, fixed, log_mask), _TAPE_PARTS, signals, recurrent)
+        attentions = tf.ensure_shape(unrolled.tape[-1].stack(), [*signals.shape[:-1], None])
+        return [unrolled.states, attentions], partial(_gradient, fixed, unrolled, attentions)
 
-    states, attention = both_ways(
+    states, attentions = both_ways(
         prepare,
         lambda *args: run(*args, w),
         context.states,
         context.lengths,
         settings.tie_directions,
     )
-    return tf.concat(states, -1), tf.stop_gradient(attention[0] + attention[1]) / 2
+    return tf.concat(states, -1), tf.stop_gradient(attentions[0] + attentions[1]) / 2
+
+
+class _Fixed(NamedTuple):
+    """What every step reads."""
+
+    question_keys: tf.Tensor  # H^q W^q: [B, Q, l]
+    question_states: tf.Tensor  # H^q: [B, Q, d]
+    for_attended: tf.Tensor  # the LSTM's weights for H^q^T a_i: [d, 4l]
+    w: tf.Tensor  # [l, 1]
+
+
+_TAPE_PARTS = len(CellTape._fields) + 2
 
 
 def _step(
-    question_keys: tf.Tensor,
-    question_gates: tf.Tensor,
-    w: tf.Tensor,
-    log_mask: tf.Tensor,
-    signal: tf.Tensor,
-    cell: tf.Tensor,
+    fixed: _Fixed, log_mask: tf.Tensor, signal: tf.Tensor, cell: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor, Sequence[tf.Tensor]]:
-    """Position i. `signal` holds h^c_i W^c + h^r_{i-1} W^r + b^c, and those two's share of the gates."""
-    query, gates = tf.split(signal, [w.shape[0], question_gates.shape[-1]], axis=-1)
-    g = tf.tanh(question_keys + tf.expand_dims(query, -2))  # G_i: [B, Q, l]
-    attention = softmax(tf.squeeze(times(g, w), -1) + log_mask)  # a_i: [B, Q]
-    gates += weighted_sum(attention, question_gates)  # the share of H^q^T a_i
-    hidden, cell, tape = lstm_cell(gates, cell)  # h^r_i: [B, l]
-    return hidden, cell, (*tape, g, attention)
+    """Position i. `signal` is h^c_i W^c + h^r_{i-1} W^r + b^c, then their share of the gates."""
+    query, gates = tf.split(signal, [fixed.w.shape[0], fixed.for_attended.shape[-1]], axis=-1)
+    g = _g(fixed.question_keys, query)  # G_i: [B, Q, l]
+    attention = softmax(tf.squeeze(times(g, fixed.w), -1) + log_mask)  # a_i: [B, Q]
+    attended = weighted_sum(attention, fixed.question_states)  # H^q^T a_i: [B, d]
+    hidden, cell, tape = lstm_cell(gates + attended @ fixed.for_attended, cell)  # h^r_i: [B, l]
+    return hidden, cell, (*tape, query, attention)
+
+
+def _g(question_keys: tf.Tensor, query: tf.Tensor) -> tf.Tensor:
+    return tf.tanh(question_keys + tf.expand_dims(query, -2))
 
 
 def _gradient(
-    question_keys: tf.Tensor,
-    question_gates: tf.Tensor,
-    w: tf.Tensor,
-    unrolled: Unrolled,
-    attentions: tf.Tensor,
-    d_states: tf.Tensor,
-    _: tf.Tensor,
+    fixed: _Fixed, unrolled: Unrolled, attentions: tf.Tensor, d_states: tf.Tensor, _: tf.Tensor
 ) -> tuple[tf.Tensor, ...]:
     """`_step` backwards, line by line. Change the two together: a test checks that they agree."""
-    size = w.shape[0]
-    row, gates_by_token = tf.reshape(w, [size]), tf.linalg.matrix_transpose(question_gates)
+    size = fixed.w.shape[0]
+    w_row = tf.reshape(fixed.w, [size])
+    from_gates = tf.linalg.matrix_transpose(fixed.for_attended)
+    from_attended = tf.linalg.matrix_transpose(fixed.question_states)
 
     def step(tape: Sequence[tf.Tensor], d_hidden: tf.Tensor, d_cell: tf.Tensor) -> Any:
-        *cell_tape, g, attention = tape
+        *cell_tape, query, attention = tape
+        g = _g(fixed.question_keys, query)  # too large to keep for every step
         d_gates, d_cell, _ = lstm_cell_gradient(cell_tape, d_hidden, d_cell)
-        d_attention = weighted_sum(d_gates, gates_by_token)
+        d_attention = weighted_sum(d_gates @ from_gates, from_attended)
         d_scores = attention * (d_attention - tf.reduce_sum(attention * d_attention, -1, True))
-        d_scores = tf.expand_dims(d_scores, -1)  # [B, Q, 1]
-        d_w = tf.matmul(tf.reshape(d_scores, [1, -1]), tf.reshape(g, [-1, size]))
-        d_keys = tf.raw_ops.TanhGrad(y=g, dy=d_scores * row)
+        d_w = tf.reshape(d_scores, [1, -1]) @ tf.reshape(g, [-1, size])
+        d_keys = tf.raw_ops.TanhGrad(y=g, dy=tf.expand_dims(d_scores, -1) * w_row)
         return tf.concat([tf.reduce_sum(d_keys, -2), d_gates], -1), d_cell, (d_keys, d_w)
 
-    totals = tf.zeros_like(question_keys), tf.zeros([1, size], w.dtype)
+    totals = tf.zeros_like(fixed.question_keys), tf.zeros_like(w_row[None])
     d_signals, d_recurrent, (d_keys, d_w) = roll_back(step, unrolled, d_states, totals)
-    d_question_gates = tf.einsum("t...q,t...k->...qk", attentions, d_signals)[..., size:]
-    return d_signals, d_recurrent, d_keys, d_question_gates, tf.transpose(d_w)
+    # Each question token's share of the gates' gradient, over all positions: [B, Q, 4l].
+    by_token = tf.matmul(_by_row(attentions), _by_row(d_signals), transpose_a=True)[..., size:]
+    d_question = tf.einsum("...bqk,...kd->...bqd", by_token, from_gates)
+    d_for_attended = tf.einsum("...bqd,...bqk->...dk", fixed.question_states, by_token)
+    return d_signals, d_recurrent, d_keys, d_question, d_for_attended, tf.transpose(d_w)
+
+
+def _by_row(steps: tf.Tensor) -> tf.Tensor:
+    """[T, ..., d] to [..., T, d]"""
+    last = steps.shape.rank - 1
+    return tf.transpose(steps, [*range(1, last), 0, last])
