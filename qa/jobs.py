@@ -2,6 +2,7 @@
 
 import logging
 import math
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -9,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from qa.checkpoints import read_checkpoint
+from qa.cluster import Cluster
 from qa.config import DEFAULT_PRESET, GRAPH_SETTINGS, PRESETS
 from qa.data.prepared import PreparedData
 from qa.data.vectors import vectors_identity
@@ -29,6 +31,8 @@ class TrainingJob:
         **changes: Any,
     ) -> None:
         self.data, self.run = PreparedData(data_dir), Run(run_dir)
+        self.cluster = Cluster.from_environment()
+        self.is_chief = not self.cluster or self.cluster.index == 0
         self.init_from = None if init_from is None else TrainedRun(init_from)
         self.validated_on: str = self.data.manifest["validated_on"]
         self.vectors = self.data.folder / "vectors"
@@ -59,12 +63,22 @@ class TrainingJob:
         self.vectors = source.run.vectors
         self._origin["first weights"] = source.fingerprint()
 
+    def checksum(self) -> int:
+        """Equal on workers that train the same thing."""
+        return zlib.crc32(repr((self.settings, self._origin)).encode())
+
     def steps_done(self) -> int:
         return read_checkpoint(self.run.latest)[1].get("step", 0) if self.run.latest.exists() else 0
 
     @contextmanager
     def holding_run(self) -> Iterator[None]:
-        """Lock the run folder, check that it is this job's, and fill in what it lacks."""
+        """Lock the run folder, check that it is this job's, and fill in what it lacks.
+
+        Only the chief touches it.
+        """
+        if not self.is_chief:
+            yield
+            return
         with sole_writer(self.run.folder, "train"):
             self.run.check_matches(self.settings, self._origin)
             if self.steps_done() < self.last_step:

@@ -27,7 +27,7 @@ class Run:
         self.best, self.latest = folder / "best.npz", folder / "latest.npz"
         self.metrics, self.analysis = folder / "metrics.jsonl", folder / "analysis.json"
         self.dev, self.validation = folder / "dev.jsonl", folder / "validation.jsonl"
-        self.lengths = folder / "lengths.json"
+        self.lengths, self.scores = folder / "lengths.json", folder / "scores.json"
 
     def manifest(self) -> dict[str, Any]:
         if not (self.folder / MANIFEST).is_file():
@@ -87,7 +87,7 @@ class TrainedRun:
 
         None, or "bundled" where nothing has that name, is the reader that ships with the package.
         """
-        path = _locate(path)
+        path = locate(path)
         if not path.exists():
             raise QAError(f"{path} does not exist: name a run folder or a checkpoint")
         self.run = Run(path if path.is_dir() else path.parent)
@@ -104,7 +104,7 @@ class TrainedRun:
         return hashlib.sha256(b"".join(w.tobytes() for w in self.weights.values())).hexdigest()
 
 
-def _locate(path: str | Path | None) -> Path:
+def locate(path: str | Path | None) -> Path:
     if path == "":
         raise QAError("the name of the run is empty")
     return (
@@ -114,7 +114,7 @@ def _locate(path: str | Path | None) -> Path:
 
 def vectors_of_run(path: str) -> Path | None:
     """The stored vectors, if `path` names a run."""
-    return Run(_locate(path)).vectors if (_locate(path) / MANIFEST).is_file() else None
+    return Run(locate(path)).vectors if (locate(path) / MANIFEST).is_file() else None
 
 
 def default_run() -> Path:
@@ -127,3 +127,10 @@ def default_run() -> Path:
         folder = max(checkpoints, key=lambda path: path.stat().st_mtime).parent
     logger.info("Using %s.", folder)
     return folder
+
+
+def short_names(folders: list[Path]) -> dict[str, Path]:
+    """Each folder under its own name, or under its path where two have one name."""
+    names = [folder.resolve().name for folder in folders]
+    pairs = zip(names, folders, strict=True)
+    return {name if names.count(name) == 1 else str(folder): folder for name, folder in pairs}

@@ -5,10 +5,15 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from qa import Reader
+from qa.cli import demo, main
+from qa.data.datasets import read_examples
+from qa.data.preprocessing import preprocess
+from tests.helpers import HELDOUT, ROOT, sample, train
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-ROOT = Path(__file__).resolve().parents[1]
 REAL_DATA = Path(os.environ.get("QA_TEST_DATA", ROOT.parent / "shared" / "data"))
 
 
@@ -26,3 +31,59 @@ def real_file(tmp_path_factory):
         return target
 
     return unpack
+
+
+@pytest.fixture(scope="session")
+def small_data(tmp_path_factory):
+    """Prepared data with 57 training questions: seven batches of eight, and one of one."""
+    folder = tmp_path_factory.mktemp("small")
+    lines = preprocess(sample(61), sample(20), "random", folder)
+    assert lines[0].startswith("kept 57 ")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def sample_data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sample")
+    preprocess(sample(), read_examples(HELDOUT), "random", folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def trained(sample_data, tmp_path_factory):
+    """The run folder of the demo's model. Tests must not change it."""
+    return train(sample_data, tmp_path_factory.mktemp("trained") / "run", **demo.SETTINGS).folder
+
+
+@pytest.fixture(scope="session")
+def reader(trained):
+    with Reader.load(trained) as loaded:
+        yield loaded
+
+
+@pytest.fixture
+def qa(capsys):
+    """Run a command in this process. Returns its status, standard output and standard error."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        try:
+            status = main.run(list(map(str, arguments)))
+        except SystemExit as stop:
+            status = stop.code
+        return status, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def refused(qa):
+    """Run a command that must fail with a short message, and return that."""
+
+    def run(*arguments):
+        status, out, err = qa(*arguments)
+        assert status and not out
+        assert 1 <= len(err[err.index("error: ") :].splitlines()) <= 2
+        return err
+
+    return run

@@ -1,6 +1,7 @@
 """The `qa` command: picks the subcommand, parses its flags, and turns errors into messages."""
 
 import ctypes
+import io
 import logging
 import os
 import sys
@@ -95,4 +96,6 @@ def tune_process() -> None:
 def main(*command: str) -> NoReturn:
     tune_process()
     logging.getLogger("qa").propagate = False
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run([*command, *sys.argv[1:]]))

@@ -28,7 +28,8 @@ def run(flags: Namespace) -> None:
         flags.data_dir, run_dir, flags.preset, flags.init_from, **given_settings(flags)
     )
     with job.holding_run():
-        if (done := job.steps_done()) >= job.last_step:
+        # Workers learn from the chief that nothing is left, so they must meet even then.
+        if not job.cluster and (done := job.steps_done()) >= job.last_step:
             print(
                 f"{run_dir} is already finished, at step {done}. More --epochs or --max_steps extend it."
             )
@@ -38,6 +39,6 @@ def run(flags: Namespace) -> None:
         from qa.runtime.devices import Devices
         from qa.runtime.training import train
 
-        progress = train(job, Devices(flags.xla))
+        progress = train(job, Devices(flags.xla, job.cluster))
     best = f"; best validation F1 {progress.best_f1:.1f}" if progress.best_f1 >= 0 else ""
     print(f"{run_dir} finished at step {progress.step}{best}")

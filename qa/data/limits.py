@@ -31,10 +31,12 @@ def is_blank(text: str) -> bool:
     return not _VISIBLE.search(text)
 
 
-def check_request(question: str, documents: Sequence[str], name: str = "the question") -> None:
+def check_request(
+    question: str, documents: Sequence[str], name: str = "the question", source: str = "its context"
+) -> None:
     """A question that is asked directly must also have words, and text to look in."""
     check_sizes(question, documents, name)
     if is_blank(question):
         raise QAError(f"{name} is blank")
     if all(map(is_blank, documents)):
-        raise QAError(f"the text for {name} is blank")
+        raise QAError(f"{name} has no text to look in: {source} is blank")

@@ -111,7 +111,8 @@ def time_major(sequences: tf.Tensor) -> tf.Tensor:
     return tf.transpose(sequences, [1, 0, 2])
 
 
-def _flip(sequences: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+@tf.custom_gradient
+def _flip(sequences: tf.Tensor, lengths: tf.Tensor) -> Any:
     """Reverse each of [T, B, d] within its length, so that padding stays last."""
     steps, rows, width = sizes(sequences)
     time = tf.range(steps)[:, None]
@@ -121,7 +122,7 @@ def _flip(sequences: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         return tf.gather(tf.reshape(tensor, [steps * rows, width]), order)
 
     # A reversal is its own inverse, and so its own gradient.
-    return tf.custom_gradient(lambda tensor: (reorder(tensor), reorder))(sequences)
+    return reorder(sequences), lambda upstream: (reorder(upstream), None)
 
 
 def both_ways(

@@ -39,20 +39,11 @@ def match_lstm(
         recurrent = tf.concat([w_r, lstm.recurrent], 1)
         return [signals, recurrent, question_keys, question.states, for_attended]
 
-    @tf.custom_gradient
-    def run(signals: tf.Tensor, recurrent: tf.Tensor, *constants: tf.Tensor) -> Any:
-        fixed = _Fixed(*constants)
-        unrolled = unroll(partial(_step, fixed, log_mask), _TAPE_PARTS, signals, recurrent)
-        attentions = tf.ensure_shape(unrolled.tape[-1].stack(), [*signals.shape[:-1], None])
-        return [unrolled.states, attentions], partial(_gradient, fixed, unrolled, attentions)
+    def run(*direction: tf.Tensor) -> Sequence[tf.Tensor]:
+        return _run(*direction, w, log_mask)
 
-    states, attentions = both_ways(
-        prepare,
-        lambda *args: run(*args, w),
-        context.states,
-        context.lengths,
-        settings.tie_directions,
-    )
+    tied = settings.tie_directions
+    states, attentions = both_ways(prepare, run, context.states, context.lengths, tied)
     return tf.concat(states, -1), tf.stop_gradient(attentions[0] + attentions[1]) / 2
 
 
@@ -63,18 +54,16 @@ class _Fixed(NamedTuple):
     question_states: tf.Tensor  # H^q: [B, Q, d]
     for_attended: tf.Tensor  # the LSTM's weights for H^q^T a_i: [d, 4l]
     w: tf.Tensor  # [l, 1]
-
-
-_TAPE_PARTS = len(CellTape._fields) + 2
+    log_mask: tf.Tensor  # [B, Q]
 
 
 def _step(
-    fixed: _Fixed, log_mask: tf.Tensor, signal: tf.Tensor, cell: tf.Tensor
+    fixed: _Fixed, signal: tf.Tensor, cell: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor, Sequence[tf.Tensor]]:
     """Position i. `signal` is h^c_i W^c + h^r_{i-1} W^r + b^c, then their share of the gates."""
     query, gates = tf.split(signal, [fixed.w.shape[0], fixed.for_attended.shape[-1]], axis=-1)
     g = _g(fixed.question_keys, query)  # G_i: [B, Q, l]
-    attention = softmax(tf.squeeze(times(g, fixed.w), -1) + log_mask)  # a_i: [B, Q]
+    attention = softmax(tf.squeeze(times(g, fixed.w), -1) + fixed.log_mask)  # a_i: [B, Q]
     attended = weighted_sum(attention, fixed.question_states)  # H^q^T a_i: [B, d]
     hidden, cell, tape = lstm_cell(gates + attended @ fixed.for_attended, cell)  # h^r_i: [B, l]
     return hidden, cell, (*tape, query, attention)
@@ -84,9 +73,18 @@ def _g(question_keys: tf.Tensor, query: tf.Tensor) -> tf.Tensor:
     return tf.tanh(question_keys + tf.expand_dims(query, -2))
 
 
+@tf.custom_gradient
+def _run(signals: tf.Tensor, recurrent: tf.Tensor, *constants: tf.Tensor) -> Any:
+    """All positions: the states [C, B, l] and attentions [C, B, Q], and their gradient function."""
+    fixed = _Fixed(*constants)
+    unrolled = unroll(partial(_step, fixed), len(CellTape._fields) + 2, signals, recurrent)
+    attentions = tf.ensure_shape(unrolled.tape[-1].stack(), [*signals.shape[:-1], None])
+    return [unrolled.states, attentions], partial(_gradient, fixed, unrolled, attentions)
+
+
 def _gradient(
     fixed: _Fixed, unrolled: Unrolled, attentions: tf.Tensor, d_states: tf.Tensor, _: tf.Tensor
-) -> tuple[tf.Tensor, ...]:
+) -> tuple[tf.Tensor | None, ...]:
     """`_step` backwards, line by line. Change the two together: a test checks that they agree."""
     size = fixed.w.shape[0]
     w_row = tf.reshape(fixed.w, [size])
@@ -109,7 +107,7 @@ def _gradient(
     by_token = tf.matmul(_by_row(attentions), _by_row(d_signals), transpose_a=True)[..., size:]
     d_question = tf.einsum("...bqk,...kd->...bqd", by_token, from_gates)
     d_for_attended = tf.einsum("...bqd,...bqk->...dk", fixed.question_states, by_token)
-    return d_signals, d_recurrent, d_keys, d_question, d_for_attended, tf.transpose(d_w)
+    return d_signals, d_recurrent, d_keys, d_question, d_for_attended, tf.transpose(d_w), None
 
 
 def _by_row(steps: tf.Tensor) -> tf.Tensor:

@@ -33,6 +33,14 @@ def step_placeholders() -> StepInputs:
     )
 
 
+def sum_over_replicas(shares: list[tf.Tensor]) -> list[tf.Tensor]:
+    def total(strategy: Any, values: list[Any]) -> list[Any]:
+        return strategy.extended.batch_reduce_to("sum", [(value, value) for value in values])
+
+    replicas = tf.distribute.get_replica_context()
+    return replicas.merge_call(total, [shares]) if replicas.num_replicas_in_sync > 1 else shares
+
+
 def training_step(
     variables: Mapping[str, tf.Variable],
     batch: Batch,
@@ -54,9 +62,7 @@ def training_step(
     weights = {name: variables[name].read_value() for name in names}
     seed = (settings.seed << 32) + number * 256 + replica
     shares = compiled(share, xla)(weights, batch, labels, seed, step.questions)
-    loss, *sums = (
-        replicas.all_reduce("sum", shares) if replicas.num_replicas_in_sync > 1 else shares
-    )
+    loss, *sums = sum_over_replicas(shares)
     gradients = dict(zip(names, sums, strict=True))
     done, norm = update(variables, gradients, step.number, step.learning_rate, settings)
     return Step(done, loss, norm)

@@ -30,14 +30,14 @@ def split_document(text: str, offsets: np.ndarray) -> list[Passage]:
     if len(offsets) <= ONE_PIECE_TOKENS:
         return [Passage(0, len(offsets), slice(0, len(offsets)))] if len(offsets) else []
     cuts = [0]
-    for cut in offsets[:, 0].searchsorted(list(_paragraph_starts(text))).tolist():
+    for cut in offsets[:, 0].searchsorted(list(paragraph_starts(text))).tolist():
         # A heading joins the paragraph after it.
         if min(cut - cuts[-1], len(offsets) - cut) >= SHORTEST_PARAGRAPH_TOKENS:
             cuts.append(cut)
     return [w for first, stop in pairwise([*cuts, len(offsets)]) for w in _windows(first, stop)]
 
 
-def _paragraph_starts(text: str) -> Iterator[int]:
+def paragraph_starts(text: str) -> Iterator[int]:
     """After a blank line, or after a line too long to have been wrapped."""
     line_start = 0
     for gap in _LINE_ENDS.finditer(text):

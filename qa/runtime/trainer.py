@@ -8,8 +8,9 @@ import tensorflow.compat.v1 as tf
 from qa.checkpoints import Arrays
 from qa.config import Settings
 from qa.data.epochs import TrainingBatches
+from qa.errors import QAError
 from qa.graph.model import batch_placeholders, label_placeholders
-from qa.graph.training_step import step_placeholders, training_step
+from qa.graph.training_step import step_placeholders, sum_over_replicas, training_step
 from qa.runtime.devices import Devices
 from qa.runtime.sessions import building, feeds
 
@@ -23,6 +24,12 @@ class Trainer:
         self._devices = devices
         with building(devices.portable) as graph:
             strategy = devices.strategy()
+            if devices.cluster:
+                self._share_figures = _sum_over_replicas(
+                    strategy, [2, devices.cluster.size], tf.int64
+                )
+                size = sum(value.size for value in state.values())
+                self._share_state = _sum_over_replicas(strategy, [size], tf.float32)
             with strategy.scope():
                 variables = {
                     name: tf.Variable(tf.zeros(value.shape), name=name, use_resource=True)
@@ -41,10 +48,37 @@ class Trainer:
             steps = strategy.experimental_local_results(strategy.run(replica_step))
             self._step = [step.update for step in steps], steps[0].loss, steps[0].gradient_norm
             self._state = {name: variable.read_value() for name, variable in variables.items()}
-            given = {name: tf.placeholder(tf.float32, value.shape) for name, value in state.items()}
-            assign = tf.group([variables[name].assign(given[name]) for name in state])
+            self._given = {n: tf.placeholder(tf.float32, value.shape) for n, value in state.items()}
+            self._assign = tf.group([variables[name].assign(self._given[name]) for name in state])
         self._session = devices.open(graph)
-        self._session.run(assign, {given[name]: state[name] for name in state})
+        self._load(state)
+
+    def _run(self, fetches: Any, values: Any = None) -> Any:
+        return self._devices.run(self._session, fetches, values)
+
+    def _load(self, state: Arrays) -> None:
+        self._run(self._assign, {self._given[name]: state[name].copy() for name in state})
+
+    def join_workers(self, step: int, job_checksum: int) -> int:
+        """Take the chief's state and return its step, so that no disk need be shared."""
+        cluster = self._devices.cluster
+        if not cluster:
+            return step
+        figures = np.zeros((2, cluster.size), np.int64)
+        figures[:, cluster.index] = step, job_checksum
+        given, total = self._share_figures
+        steps, checksums = self._run(total, {given: figures})[0]
+        if (checksums != job_checksum).any():
+            raise QAError(
+                "the workers differ in their settings or data: give each the same command"
+            )
+        state = dict(sorted(self.state().items()))
+        flat = np.concatenate(list(state.values()), axis=None) * (cluster.index == 0)
+        given, total = self._share_state
+        ends = np.cumsum([value.size for value in state.values()])
+        parts = np.split(self._run(total, {given: flat})[0], ends[:-1])
+        self._load({n: part.reshape(state[n].shape) for n, part in zip(state, parts, strict=True)})
+        return int(steps[0])
 
     def step(self, number: int, batches: TrainingBatches) -> tuple[float, float]:
         """Take a step. Returns its loss and its gradient's norm."""
@@ -55,12 +89,27 @@ class Trainer:
         for replica, placeholders in enumerate(self._replica_inputs, devices.first_replica):
             batch, labels = batches.arrays(plan, replica, devices.replicas, devices.xla)
             values |= feeds(placeholders, (*batch, *labels))
-        _, loss, norm = self._session.run(self._step, values)
+        _, loss, norm = self._run(self._step, values)
         return float(loss), float(norm)
 
     def state(self) -> Arrays:
         """A copy: an array that a session returns can share memory with its variable."""
-        return {name: np.array(value) for name, value in self._session.run(self._state).items()}
+        return {name: np.array(value) for name, value in self._run(self._state).items()}
 
     def close(self) -> None:
-        self._session.close()
+        # Closing would wait for a step that a dead worker has left unfinished.
+        if not self._devices.cluster:
+            self._session.close()
+
+
+def _sum_over_replicas(strategy: Any, shape: list[int], dtype: tf.DType) -> tuple[tf.Tensor, Any]:
+    """A placeholder, and the sum of what all workers feed it, once on each local replica."""
+    given = tf.placeholder(dtype, shape)
+    copies = len(strategy.extended.worker_devices)
+
+    def share() -> tf.Tensor:
+        context = tf.distribute.get_replica_context()
+        is_first = tf.equal(context.replica_id_in_sync_group % copies, 0)
+        return sum_over_replicas([given * tf.cast(is_first, dtype)])[0]
+
+    return given, strategy.experimental_local_results(strategy.run(share))

@@ -47,13 +47,19 @@ def train(job: TrainingJob, devices: Devices) -> Progress:
         logger.info("Resuming %s after step %d.", job.run.folder, progress.step)
     with ExitStack() as stack:
         trainer = stack.enter_context(closing(Trainer(state, job.settings, vectors.width, devices)))
-        journal = stack.enter_context(closing(Journal(job.run, progress)))
-        _Loop(job, vectors, batches, trainer, journal).run()
+        progress.step = trainer.join_workers(progress.step, job.checksum())
+        if not job.is_chief:
+            while progress.step < job.last_step:
+                progress.step += 1
+                trainer.step(progress.step, batches)
+        elif progress.step < job.last_step:
+            journal = stack.enter_context(closing(Journal(job.run, progress)))
+            _Loop(job, vectors, batches, trainer, journal).run()
     return progress
 
 
 def _starting_point(job: TrainingJob, vector_width: int) -> tuple[Arrays, Progress]:
-    if job.run.latest.exists():
+    if job.is_chief and job.run.latest.exists():
         state, record = read_checkpoint(job.run.latest)
         with damage_as_error(job.run.latest):
             return state, Progress(**record)

@@ -1,0 +1,1 @@
+"""Figures, error analysis and the table of results. Reads run folders only."""

@@ -1,0 +1,33 @@
+"""The client's side of an exported model: text to its inputs, and its outputs to answers."""
+
+from pathlib import Path
+
+import numpy as np
+
+from qa.data.batches import single_batch
+from qa.data.tokens import token_offsets
+from qa.data.vectors import load_vectors
+from qa.reading.answering import Answer
+from qa.reading.search import ReadPassage, best_spans
+from qa.runs import Run, locate
+
+
+class Codec:
+    """Uses the vectors and settings of the run that was exported. It loads no TensorFlow."""
+
+    def __init__(self, run: str | Path | None = None) -> None:
+        folder = Run(locate(run))
+        self._settings, self._vectors = folder.settings(), load_vectors(folder.vectors)
+
+    def inputs(self, question: str, context: str) -> dict[str, np.ndarray]:
+        """The signature's inputs by name, for one question and a context read in one piece."""
+        return single_batch(question, context, self._vectors)._asdict()
+
+    def answer(self, context: str, start_logits: np.ndarray, end_logits: np.ndarray) -> Answer:
+        offsets = token_offsets(context)
+        passage = ReadPassage(
+            0, slice(0, len(offsets)), np.ravel(start_logits), np.ravel(end_logits)
+        )
+        span = next(best_spans([passage], self._settings))
+        start, end = int(offsets[span.first, 0]), int(offsets[span.last, 1])
+        return Answer(context[start:end], start, end, span.probability)
