@@ -171,7 +171,7 @@ PRESETS = {
     "dropout-0.8": Settings(),
     "dropout-0.5": Settings(keep_prob=0.5),
     "wang-jiang": _WANG_JIANG,
-    "wang-jiang-wordpiece": replace(_WANG_JIANG, vector_keep_prob=0.8, batch_size=50, epochs=16),
+    "wang-jiang-wordpiece": replace(_WANG_JIANG, vector_keep_prob=0.8, batch_size=50, epochs=15),
     "sequence": replace(_WANG_JIANG, decoder="sequence"),
     "tied": replace(_DHAR, decoder="tied-feed-forward"),
     "untied": _DHAR,

@@ -9,7 +9,7 @@ MAX_QUESTION_CHARACTERS = 2_000  # blanks aside: one of SQuAD's questions holds 
 MAX_DOCUMENT_CHARACTERS = 100_000_000  # all of one question's documents together
 MAX_DOCUMENT_BYTES = MAX_DOCUMENT_CHARACTERS
 
-VISIBLE = r"[^\s\u200b\ufeff]"  # a character that belongs to some token
+VISIBLE = r"[^\s\x1c-\x1f\u200b\ufeff]"  # a character that belongs to some token
 _VISIBLE = re.compile(VISIBLE)
 
 

@@ -3,7 +3,7 @@
 import tensorflow.compat.v1 as tf
 
 from qa.config import Settings
-from qa.graph.layers import Dropout, Text, dense
+from qa.graph.layers import Dropout, Text
 from qa.graph.lstm import bilstm
 
 
@@ -12,13 +12,15 @@ def coattention(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """U [B, C, 2l], and A^P as the attention over the question [B, C, Q].
 
-    Q = tanh(W H^q + b)          L = P^T Q
-    A^Q = softmax of L over the context      C^Q = P A^Q
-    A^P = softmax of L over the question     C^D = [Q; C^Q] A^P
-    U = biLSTM([P; C^D])
+        L = P^T Q
+        A^Q = softmax of L over the context      C^Q = P A^Q
+        A^P = softmax of L over the question     C^D = [Q; C^Q] A^P
+        U = biLSTM([P; C^D])
+
+    Xiong et al. first pass Q through tanh(W Q + b). A random W hides from L which words are alike,
+    and training is slow to find that out again, so Q is used as Dhar et al. print it.
     """
-    p = context.states
-    q = tf.tanh(dense("W", question.states, p.shape[-1]))
+    p, q = context.states, question.states
     affinity = tf.matmul(p, q, transpose_b=True)  # L: [B, C, Q]
     over_context = tf.nn.softmax(tf.transpose(affinity, [0, 2, 1]) + context.log_mask()[:, None])
     over_question = tf.nn.softmax(affinity + question.log_mask()[:, None])

@@ -40,7 +40,7 @@ SAVE_EVERY_SECONDS = 120
 def train(job: TrainingJob, devices: Devices) -> Progress:
     """Train up to the job's last step, from the run's latest checkpoint if it has one."""
     vectors = load_vectors(job.vectors)
-    state, progress = _starting_point(job, vectors.width)
+    state, progress = starting_point(job, vectors.width)
     batches = TrainingBatches(job.data, vectors, job.settings)
     logger.info("Training on %s; validating on %s.", devices.description, job.validated_on)
     if progress.step:
@@ -58,7 +58,7 @@ def train(job: TrainingJob, devices: Devices) -> Progress:
     return progress
 
 
-def _starting_point(job: TrainingJob, vector_width: int) -> tuple[Arrays, Progress]:
+def starting_point(job: TrainingJob, vector_width: int) -> tuple[Arrays, Progress]:
     if job.is_chief and job.run.latest.exists():
         state, record = read_checkpoint(job.run.latest)
         with damage_as_error(job.run.latest):

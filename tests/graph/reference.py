@@ -93,7 +93,7 @@ def match_lstm(p, hc, hq, settings, words):
 
 
 def coattention(p, hc, hq, settings, words):
-    big_p, big_q = hc.T, np.tanh(p.dense("W", hq)).T
+    big_p, big_q = hc.T, hq.T
     affinity = big_p.T @ big_q
     c_q = big_p @ softmax(affinity, 0)
     c_d = np.vstack([big_q, c_q]) @ softmax(affinity.T, 0)
