@@ -56,7 +56,7 @@ def training_state(weights: Arrays, settings: Settings) -> Arrays:
 def write_checkpoint(path: Path, arrays: Arrays, record: dict[str, Any]) -> None:
     contents: dict[str, Any] = {_RECORD: np.frombuffer(json.dumps(record).encode(), np.uint8)}
     with replacing(path) as file:
-        np.savez(file, **arrays, **contents)
+        np.savez(file, **(arrays | contents))
 
 
 def read_checkpoint(path: Path) -> tuple[Arrays, dict[str, Any]]:

@@ -39,7 +39,8 @@ class Cluster:
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise QAError(
                 f"TF_CONFIG can't be used ({error!r}). It should look like\n"
-                '{"cluster": {"worker": ["a:2222", "b:2222"]}, "task": {"type": "worker", "index": 0}}'
+                '{"cluster": {"worker": ["a:2222", "b:2222"]}, '
+                '"task": {"type": "worker", "index": 0}}'
             ) from error
 
     @classmethod

@@ -2,4 +2,4 @@
 
 
 class QAError(Exception):
-    """Something that the user can put right. The message names the file, the place and the cause."""
+    """Something that the user can put right. It names the file, the place and the cause."""

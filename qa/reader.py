@@ -19,7 +19,7 @@ from qa.reading.answering import Answer, Answerer, Request
 from qa.runs import TrainedRun
 
 if TYPE_CHECKING:
-    from qa.runtime.predictor import Predictor
+    pass
 
 Context = str | Sequence[str]
 

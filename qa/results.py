@@ -24,7 +24,7 @@ def scores_of(folder: Path) -> dict[str, Any]:
     if stored.get("weights") != trained.fingerprint():
         stored = _dev_scores(trained) | {"weights": trained.fingerprint()}
     vectors, last = describe_vectors(run.vectors), (run.history() or [{}])[-1]
-    stored["vectors"] = f"{vectors['name'].removesuffix('.txt')}, {vectors['width']}-d"
+    stored["vectors"] = f"{vectors['name'].removesuffix('.txt')} ({vectors['width']})"
     stored |= {"epochs": last.get("epoch"), "seconds": last.get("seconds")}
     write_json(run.scores, stored)
     return stored

@@ -19,7 +19,7 @@ REAL_DATA = Path(os.environ.get("QA_TEST_DATA", ROOT.parent / "shared" / "data")
 
 @pytest.fixture(scope="session")
 def real_file(tmp_path_factory):
-    """Unpack a public data file, such as "squad/dev-v1.1.json"; skip the test where it is absent."""
+    """Unpack a public data file, such as "squad/dev-v1.1.json"; or skip the test."""
     folder = tmp_path_factory.mktemp("real")
 
     def unpack(name):

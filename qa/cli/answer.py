@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from qa.cli.flags import add_reader_flags, add_switch, given_settings
+from qa.cli.flags import add_reader_flags, given_settings
 from qa.data.limits import MAX_DOCUMENT_BYTES, check_request
 from qa.data.text_files import display_name, read_text
 from qa.errors import QAError
@@ -25,7 +25,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("files", type=Path, nargs="*", metavar="FILE", help='UTF-8 text; "-" is standard input.')
     add("--question", help="Without it, on a terminal, qa keeps asking.")
     add("--top_k", type=int, default=1, help="How many answers to show. Default: 1.")
-    add_switch(parser, "json", "Print a JSON list of answers, best first.")
+    add("--json", action="store_true", help="Print a JSON list of answers, best first.")
     add_reader_flags(parser)
 
 

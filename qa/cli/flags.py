@@ -20,7 +20,7 @@ def _boolean(text: str) -> bool:
 
 
 def add_switch(parser: ArgumentParser, name: str, meaning: str, default: Any = False) -> None:
-    """A boolean as absl spells it: --name, --name=false or --noname."""
+    """A boolean: --name, --name false or --noname. A file's name can't follow the first form."""
     parser.add_argument(
         f"--{name}",
         type=_boolean,

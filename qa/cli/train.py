@@ -31,7 +31,8 @@ def run(flags: Namespace) -> None:
         # Workers learn from the chief that nothing is left, so they must meet even then.
         if not job.cluster and (done := job.steps_done()) >= job.last_step:
             print(
-                f"{run_dir} is already finished, at step {done}. More --epochs or --max_steps extend it."
+                f"{run_dir} is already finished, at step {done}. "
+                "A larger --epochs or --max_steps extends it."
             )
             return
         # With a new shape in nearly every batch, oneDNN's kernels cost more than they save.

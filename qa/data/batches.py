@@ -13,7 +13,7 @@ from qa.data.corpus import Corpus, CorpusBuilder
 from qa.data.spelling import SPELLING_WIDTH, spellings
 from qa.errors import QAError
 
-# XLA compiles a program for each shape, so under it sizes round up to one of these, or a power of 2.
+# XLA compiles a program for each shape, so for it sizes round up to these, or to a power of 2.
 FIXED_CONTEXT_WIDTHS = (112, 144, 192, 304)
 FIXED_QUESTION_WIDTHS = (32,)
 

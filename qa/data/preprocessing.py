@@ -86,7 +86,7 @@ class _Encoder:
             self.dropped[reason].append(example.id)
             return None
         length = min(len(offsets), MAX_CONTEXT_TOKENS)
-        # The answer's place in a window follows its place in the context, and so is not always central.
+        # The answer's place in the window follows its place in the context: it may be anywhere.
         before = (length - sizes["answer"]) * start // max(len(offsets) - sizes["answer"], 1)
         self.cut += length < len(offsets)
         article = self._articles.setdefault(example.article, len(self._articles))

@@ -63,7 +63,7 @@ class TableVectors:
             vectors[part] = self._table[rows[part]]
             if len(known) > ROWS_AT_ONCE and hasattr(mmap, "MADV_DONTNEED"):
                 self._mapped.madvise(mmap.MADV_DONTNEED)  # or the whole table stays resident
-        unknown = [words[index] for index in np.flatnonzero(rows < 0)]
+        unknown = [words[index] for index in np.flatnonzero(rows < 0).tolist()]
         vectors[rows < 0] = hashed_vectors(unknown, self.width, self._scale)
         return vectors
 

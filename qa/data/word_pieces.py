@@ -17,8 +17,9 @@ from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
 from qa.errors import QAError
+from qa.files import damage_as_error
 
-WEIGHTS, TOKENIZER = "model.safetensors", "tokenizer.json"
+WEIGHTS, TOKENIZER, PROJECTION = "model.safetensors", "tokenizer.json", "projection.npz"
 COMPONENTS = 256
 SCALE = 0.4
 PIECES_PER_WORD = 4
@@ -72,7 +73,7 @@ def store_word_pieces(source: str, folder: Path) -> dict[str, Any]:
     variances, components = np.linalg.eigh(np.cov(rows, rowvar=False))
     variances, components = variances[::-1][:COMPONENTS], components[:, ::-1][:, :COMPONENTS]
     projection = (components * SCALE / variances.mean() ** 0.5).astype(np.float32)
-    np.savez(folder / "projection.npz", centre=centre.astype(np.float32), projection=projection)
+    np.savez(folder / PROJECTION, centre=centre.astype(np.float32), projection=projection)
     save_file({"word_embeddings.weight": table}, folder / WEIGHTS)
     shutil.copyfile(tokenizer, folder / TOKENIZER)
     return {
@@ -93,10 +94,11 @@ class WordPieceVectors:
         self._table, tokenizer_file, digest = _read_model(source)
         if digest != manifest["sha256"]:
             raise QAError(f"{source} is not the table of {manifest['name']} that this reader needs")
-        with np.load(folder / "projection.npz") as fitted:
+        with np.load(folder / PROJECTION) as fitted:
             self._centre, self._projection = fitted["centre"], fitted["projection"]
         self.width = self._projection.shape[1]
-        tokenizer = Tokenizer.from_file(str(tokenizer_file))
+        with damage_as_error(tokenizer_file):
+            tokenizer = Tokenizer.from_file(str(tokenizer_file))
         tokenizer.padding = tokenizer.truncation = None
         self._tokenizer = tokenizer.compile()
         self._unknown = self._tokenizer.token_to_id("[UNK]") or 0

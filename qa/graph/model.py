@@ -1,4 +1,4 @@
-"""A reader is inputs x encoder x matcher x decoder. A new part is one function and one line here."""
+"""A reader is inputs x encoder x matcher x decoder. A new part is a function and a line here."""
 
 from collections.abc import Callable
 from functools import partial

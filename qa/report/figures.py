@@ -9,6 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.rcsetup import cycler
 from matplotlib.ticker import MaxNLocator
 
 from qa.report.analysis import Group
@@ -23,7 +24,7 @@ _STYLE: Any = {
     "text.parse_math": False,  # users' text stays text
     "axes.spines.top": False,
     "axes.spines.right": False,
-    "axes.prop_cycle": matplotlib.cycler(
+    "axes.prop_cycle": cycler(
         color=[matplotlib.colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2))]
     ),
     "figure.constrained_layout.use": True,
@@ -74,7 +75,7 @@ def per_step(histories: Histories, name: str, label: str) -> Figure:
 
 def per_epoch(histories: Histories) -> Figure:
     figure = Figure((11, 3.8))
-    styles = {"validation": "-", "train": ":"}
+    styles: dict[str, Any] = {"validation": "-", "train": ":"}
     for axes, metric in zip(figure.subplots(1, 2, sharey=True), ("f1", "em"), strict=True):
         for index, history in enumerate(histories.values()):
             for side, style in styles.items():

@@ -56,7 +56,7 @@ class _Report:
             lacking = [run for run, lines in histories.items() if all(key not in x for x in lines)]
             self._missing += [f"{run}: {caption}, as none is logged yet" for run in lacking]
             if len(lacking) < len(histories):
-                curves[caption] = self._figure(name, draw, histories, *labels)  # type: ignore[arg-type]
+                curves[caption] = self._figure(name, draw, histories, *labels)
         return curves
 
     def _lengths(self, runs: Mapping[str, Run]) -> dict[str, str]:

@@ -12,7 +12,14 @@ PUBLISHED = {
     "sequence": (68.2, 54.4),
     "dcn": (75.6, 65.4),
 }
-HEADER = ("Preset", "Published F1 / EM", "Ours", "Ours, `--truncate`", "Our vectors", "Epochs")
+HEADER = (
+    "Preset",
+    "Published F1 / EM",
+    "Ours",
+    "Ours, `--truncate`",
+    "Our vectors (width)",
+    "Epochs",
+)
 
 
 def markdown_table(scores: Mapping[str, Mapping[str, Any]]) -> str:

@@ -142,8 +142,8 @@ class _Loop:
     def _check_finite(self, figure: float) -> None:
         if not math.isfinite(figure):
             raise QAError(
-                f"the loss or the weights turned NaN or infinite at step {self._progress.step}. The "
-                f"checkpoints in {self._job.run.folder} are from before; try a lower --learning_rate."
+                f"the loss or the weights turned NaN or infinite at step {self._progress.step}.\n"
+                f"{self._job.run.folder} keeps its good checkpoints. Try a lower --learning_rate."
             )
 
     def _finite_state(self) -> Arrays:

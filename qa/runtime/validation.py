@@ -25,7 +25,7 @@ def validate(
     validation: Sequence[Example],
 ) -> tuple[dict[str, float], dict[str, Any]]:
     """The figures for metrics.jsonl, and the analysis: predicted spans and a few attention maps."""
-    figures = {}
+    figures: dict[str, float] = {}
     with closing(Predictor(weights, settings, vectors)) as predictor:
         for name, examples in (("train", sample), ("validation", validation)):
             answers = predictor.answerer.predict(examples)

@@ -1,0 +1,1 @@
+"""`make bench`: every ratio in docs/performance.md, from one run."""
