@@ -21,10 +21,8 @@ def row(what: str, measured: str, ratio: str = "", target: str = "") -> None:
 class Bench:
     def __init__(self, train_file: Path, dev_file: Path, scratch: Path) -> None:
         self.dev, self.scratch = dev_file, scratch
-        self.baseline = timed("-m", "benchmarks.plain_baseline", 10).json()
-        self.step = PRESETS[DEFAULT_PRESET].batch_size / self.baseline
-        row("Plain baseline", f"{self.baseline:.1f} examples/s", f"a step is {self.step:.2f} s")
         write_table(scratch / "table.txt", read_examples(train_file), 400_000)
+        self.time_baseline()
         files = (
             "--train_file",
             train_file,
@@ -42,6 +40,12 @@ class Bench:
             f"{seconds / self.step:.1f} steps",
             "under 30",
         )
+
+    def time_baseline(self) -> None:
+        """Shared machines drift, so each part's ratios use a baseline timed just before it."""
+        self.baseline: float = timed("-m", "benchmarks.plain_baseline", 8).json()
+        self.step: float = PRESETS[DEFAULT_PRESET].batch_size / self.baseline
+        row("Plain baseline", f"{self.baseline:.1f} examples/s", f"a step is {self.step:.2f} s")
 
     def _train(self, preset: str, steps: int) -> tuple[Run, float, float]:
         """A run of `steps`, its examples per second by its own log, and its peak memory."""
@@ -156,6 +160,7 @@ def main() -> None:
         with tempfile.TemporaryDirectory() as scratch:
             bench = Bench(train_file, dev, Path(scratch))
             for part in parts:
+                bench.time_baseline()
                 getattr(bench, part)()
     if "peer" in flags.only and flags.peer_python:
         peer(dev, flags.peer_python, flags.peer_every)

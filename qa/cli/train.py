@@ -1,6 +1,5 @@
 """qa train"""
 
-import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -35,8 +34,6 @@ def run(flags: Namespace) -> None:
                 "A larger --epochs or --max_steps extends it."
             )
             return
-        # With a new shape in nearly every batch, oneDNN's kernels cost more than they save.
-        os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
         from qa.runtime.devices import Devices
         from qa.runtime.training import train
 
