@@ -26,6 +26,7 @@ setup(
         "numpy>=2.0",
         "platformdirs>=4.0",
         "pyarrow>=17",
+        "regex>=2024.4",
         "requests>=2.31",
         "safetensors>=0.4",
         "tensorflow>=2.22,<3",
@@ -34,7 +35,7 @@ setup(
     ],
     extras_require={
         "cuda": ["tensorflow[and-cuda]>=2.22,<3"],
-        "dev": ["build", "hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "types-requests"],
+        "dev": ["build", "hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "types-regex", "types-requests"],
     },
     entry_points={"console_scripts": ["qa = qa.cli.main:main"]},
 )

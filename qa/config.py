@@ -192,7 +192,7 @@ PRESETS = {
         learning_rate=0.002,
         learning_rate_decay=0.92,
         batch_size=96,
-        epochs=30,
+        epochs=19,
         rivals=0.33,
         teacher_weight=0.5,
     ),

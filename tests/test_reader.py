@@ -108,6 +108,7 @@ def test_a_long_document_is_answered_in_bounded_memory(reader):
         answer.text == reader.answer(question, context).text == document[answer.start : answer.end]
     )
     assert peak < 50e6
+    assert reader.answer("?", document[:20_000]).text  # BM25 has no word to go by.
     wrapped = "\n\n".join(textwrap.fill(p, 60) for p in document.split("\n\n")[700:900])
     assert reader.answer(question, wrapped).text.split() == answer.text.split()
 

@@ -57,6 +57,10 @@ def test_tokens_hold_every_visible_character_once_and_in_order(text):
     assert is_blank(text) == (not len(offsets))
 
 
+def test_a_long_run_of_initials_does_not_backtrack():
+    assert tokens("A." * 100_000 + "aaa")[-1] == "aaa"
+
+
 @given(TEXT)
 def test_every_token_has_a_spelling(text):
     builder = CorpusBuilder()
