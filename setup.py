@@ -35,7 +35,16 @@ setup(
     ],
     extras_require={
         "cuda": ["tensorflow[and-cuda]>=2.22,<3"],
-        "dev": ["build", "hypothesis", "mypy", "pytest", "pytest-xdist", "ruff", "types-regex", "types-requests"],
+        "dev": [
+            "build",
+            "hypothesis",
+            "mypy",
+            "pytest",
+            "pytest-xdist",
+            "ruff",
+            "types-regex",
+            "types-requests",
+        ],
     },
     entry_points={"console_scripts": ["qa = qa.cli.main:main"]},
 )

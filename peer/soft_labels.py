@@ -13,9 +13,10 @@ import numpy as np
 from tqdm import tqdm
 
 from peer.distilbert import DistilBert
+from qa.data.datasets import read_examples
 from qa.data.example import Example
+from qa.data.soft_labels import KEPT
 
-KEPT = 12
 CHUNK = 2000
 
 
@@ -39,7 +40,5 @@ def lines(examples: Sequence[Example]) -> Iterator[str]:
 
 
 if __name__ == "__main__":
-    from qa.data.datasets import read_examples
-
     with Path(sys.argv[2]).open("w", encoding="utf-8") as file:
         file.writelines(lines(read_examples(Path(sys.argv[1]))))

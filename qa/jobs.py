@@ -45,7 +45,8 @@ class TrainingJob:
             self._inherit(self.init_from)
         elif self.settings.teacher_weight and self.data.soft_labels is None:
             logger.info("%s has no soft labels: training on the true spans alone.", data_dir)
-        steps = self.settings.epochs * math.ceil(len(self.data.examples) / self.settings.batch_size)
+        self._steps_per_epoch = math.ceil(len(self.data.examples) / self.settings.batch_size)
+        steps = self.settings.epochs * self._steps_per_epoch
         self.last_step = min(steps, self.settings.max_steps or steps)
 
     def _inherit(self, source: TrainedRun) -> None:
@@ -68,7 +69,16 @@ class TrainingJob:
         return zlib.crc32(repr((self.settings, self._origin)).encode())
 
     def steps_done(self) -> int:
-        return read_checkpoint(self.run.latest)[1].get("step", 0) if self.run.latest.exists() else 0
+        run = self.run
+        if run.latest.exists():
+            return read_checkpoint(run.latest)[1].get("step", 0)
+        # A kill can leave the first epoch's best alone, and training will write the same again.
+        if run.best.exists() and read_checkpoint(run.best)[1]["step"] > self._steps_per_epoch:
+            raise QAError(
+                f"{run.latest} is missing, and starting over would replace {run.best.name}.\n"
+                "Use another --run_dir, with --init_from to go on from these weights."
+            )
+        return 0
 
     @contextmanager
     def holding_run(self) -> Iterator[None]:

@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import socket
 
 import pytest
 from huggingface_hub import try_to_load_from_cache
@@ -32,7 +33,9 @@ def test_it_is_under_8_mb_and_is_the_reader_that_results_describe():
 
 
 def test_offline_without_the_table_the_error_says_how_to_get_it(tmp_path):
-    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path), "QA_WORD_PIECES": ""}
+    with socket.create_server(("127.0.0.1", 0)) as closed:
+        hub = f"http://127.0.0.1:{closed.getsockname()[1]}"
+    offline = {"HF_ENDPOINT": hub, "HF_HUB_CACHE": str(tmp_path), "QA_WORD_PIECES": ""}
     process = start("answer", "--question=Who?", ROOT / "examples/notes.txt", env=offline)
     status, _, err = finish(process)
     assert status == 1 and len(err.splitlines()) == 2 and "QA_WORD_PIECES" in err

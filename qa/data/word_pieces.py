@@ -32,11 +32,14 @@ def _model_file(source: str, name: str) -> Path:
         if not (Path(source) / name).is_file():
             raise QAError(f"{source} has no {name}: name a word-piece model, or a table's file")
         return Path(source) / name
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    import huggingface_hub as hub
 
     try:
-        cached = try_to_load_from_cache(source, name)
-        return Path(cached if isinstance(cached, str) else hf_hub_download(source, name))
+        if isinstance(cached := hub.try_to_load_from_cache(source, name), str):
+            return Path(cached)
+        # Offline, this fails at once, where the download would retry for half a minute.
+        hub.get_hf_file_metadata(hub.hf_hub_url(source, name))
+        return Path(hub.hf_hub_download(source, name))
     except Exception as error:
         raise QAError(
             f"could not download {name} of {source} ({type(error).__name__}).\n"

@@ -108,12 +108,7 @@ class _Loop:
         with bar, _deferred_signals() as signals:
             while progress.step < last and not signals:
                 self._step()
-                speed = (bar.format_dict["rate"] or 0) * self._job.settings.batch_size
-                bar.set_description(f"epoch {self._epoch}", refresh=False)
-                bar.set_postfix_str(
-                    f"loss {fmean(progress.losses):.3f}, {speed:.0f} examples/s", False
-                )
-                bar.update()
+                self._advance(bar)
                 if progress.step % LOG_EVERY_STEPS == 0 or progress.step == last:
                     self._log_loss(aloud=bar.disable)
                 epoch_ended = progress.step % self._batches.steps_per_epoch == 0
@@ -138,6 +133,13 @@ class _Loop:
         progress.step += 1
         progress.losses.append(loss)
         self._check_finite(loss + gradient_norm)
+
+    def _advance(self, bar: tqdm) -> None:
+        loss = fmean(self._progress.losses)
+        speed = (bar.format_dict["rate"] or 0) * self._job.settings.batch_size
+        bar.set_description(f"epoch {self._epoch}", refresh=False)
+        bar.set_postfix_str(f"loss {loss:.3f}, {speed:.0f} examples/s", refresh=False)
+        bar.update()
 
     def _check_finite(self, figure: float) -> None:
         if not math.isfinite(figure):

@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from benchmarks.inputs import write_table
+from qa.cli import demo
 from qa.cli.main import COMMANDS
 from qa.data.datasets import read_examples
 from tests.helpers import HELDOUT, TINY, TRAIN, finish, python, start, train
@@ -102,6 +103,13 @@ def test_preprocess_downloads_by_default(qa, tmp_path, monkeypatch):
     assert len(list(tmp_path.glob("data/*/dev.jsonl"))) == 1
 
 
+def test_the_demo_trains_scores_and_answers(qa, monkeypatch):
+    monkeypatch.setitem(demo.SETTINGS, "epochs", 1)
+    status, out, err = qa("demo")
+    assert status == 0 and "model-written" in err
+    assert out.count("(score ") == demo.SHOWN and "On 100 held-out questions" in out
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_help_lists_the_commands_own_flags(qa, command):
     status, out, _ = qa(command, "--help")
@@ -147,7 +155,8 @@ def test_help_scoring_and_errors_load_no_tensorflow(small_data, tmp_path, notes)
     ]
     program = """if True:
         import contextlib, json, sys
-        from qa.cli.main import run
+        from qa.cli import demo
+from qa.cli.main import run
         def status(arguments):
             try:
                 return run(arguments)

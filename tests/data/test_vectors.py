@@ -99,6 +99,7 @@ def test_a_hub_name_is_downloaded_through_the_hub_client(model, tmp_path, monkey
         asked.append((repository, name))
         return model / name
 
+    monkeypatch.setattr("huggingface_hub.get_hf_file_metadata", lambda url: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     assert stored("no-owner/no-model", tmp_path / "stored").width == 12
     assert asked == [("no-owner/no-model", n) for n in ("model.safetensors", "tokenizer.json")]

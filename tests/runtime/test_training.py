@@ -2,6 +2,7 @@ import errno
 import json
 import math
 import os
+import shutil
 import signal
 import time
 from dataclasses import replace
@@ -12,6 +13,7 @@ import tensorflow.compat.v1 as tf
 
 from qa import QAError, Reader
 from qa.checkpoints import AVERAGE, read_checkpoint
+from qa.cli import demo
 from qa.config import GRAPH_SETTINGS, PRESETS
 from qa.data.datasets import read_examples
 from qa.data.preprocessing import preprocess
@@ -133,6 +135,14 @@ def test_a_finished_run_says_so_and_a_changed_one_is_refused(
     with sole_writer(tmp_path, "train"):
         assert "in use" in refused(*command, "--data_dir", small_data)
     assert files_of(tmp_path) == before
+
+
+def test_a_run_that_lost_its_latest_checkpoint_keeps_its_best(trained, sample_data, tmp_path):
+    run = Run(shutil.copytree(trained, tmp_path / "run"))
+    run.latest.unlink()
+    with pytest.raises(QAError, match="would replace best"):
+        train(sample_data, run.folder, **demo.SETTINGS)
+    assert run.best.read_bytes() == Run(trained).best.read_bytes()
 
 
 def test_a_folder_with_the_users_own_log_is_not_taken_over(small_data, tmp_path, refused):
