@@ -1,6 +1,8 @@
 """The `qa` command: picks the subcommand, parses its flags, and turns errors into messages."""
 
+import atexit
 import ctypes
+import gc
 import io
 import logging
 import os
@@ -86,10 +88,13 @@ def tune_process() -> None:
     """Process-wide settings, which belong to the commands and never to `import qa`."""
     # NumPy's products here are small, and its idle threads would spin on TensorFlow's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # TensorFlow's modules are many lasting objects, which the collector would keep searching.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        # glibc keeps freed memory, in one heap: each step would otherwise fault it all in again.
-        trim_threshold, mmap_max, arena_max = -1, -4, -8
-        for option, value in ((trim_threshold, 1 << 30), (mmap_max, 0), (arena_max, 1)):
+        # glibc keeps freed memory: each step would otherwise fault it all in again.
+        trim_threshold, top_pad, mmap_max = -1, -2, -4
+        for option, value in ((trim_threshold, 1 << 30), (top_pad, 1 << 26), (mmap_max, 0)):
             libc.mallopt(option, value)
 
 

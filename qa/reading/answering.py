@@ -177,7 +177,7 @@ class Answerer:
         size = min(BATCH_ROWS, math.ceil(len(rows) / self.threads))
         batches = [
             part
-            for batch in alike_in_length(contexts[:, 1], questions[:, 1], size, regrouped=1)
+            for batch in alike_in_length(contexts[:, 1], questions[:, 1], size, regrouped=2)
             for part in np.array_split(batch, math.ceil(contexts[batch, 1].sum() / BATCH_TOKENS))
         ]
         if len(batches) == 1:
