@@ -23,7 +23,7 @@ setup(
         "joblib>=1.4",
         "matplotlib>=3.8",
         "nltk>=3.9",
-        "numpy>=2.0,<2.5",  # TensorFlow 2.22 fails to import beside the newest NumPy
+        "numpy>=2.0,<2.5",  # TensorFlow 2.22 fails to import beside 2.6, and 2.5 is untested
         "platformdirs>=4.0",
         "pyarrow>=17",
         "regex>=2024.4",
