@@ -60,7 +60,8 @@ class DistilBert:
         options.intra_op_num_threads = len(os.sched_getaffinity(0))
         self._session = onnxruntime.InferenceSession(_model_file(int8), options)
         # transformers needs tokenizers 0.x, whose interface is not the one that qa uses.
-        self._tokenizer: Any = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+        load: Any = Tokenizer.from_file
+        self._tokenizer = load(hf_hub_download(MODEL, "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_PIECES, strategy="only_second")
 

@@ -54,9 +54,10 @@ def training_state(weights: Arrays, settings: Settings) -> Arrays:
 
 
 def write_checkpoint(path: Path, arrays: Arrays, record: dict[str, Any]) -> None:
-    contents: dict[str, Any] = {_RECORD: np.frombuffer(json.dumps(record).encode(), np.uint8)}
+    text = np.frombuffer(json.dumps(record).encode(), np.uint8)
+    contents: dict[str, Any] = {**arrays, _RECORD: text}
     with replacing(path) as file:
-        np.savez(file, **(arrays | contents))
+        np.savez(file, **contents)
 
 
 def read_checkpoint(path: Path) -> tuple[Arrays, dict[str, Any]]:
