@@ -5,12 +5,13 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.inputs import write_table
-from benchmarks.timing import fastest, timed
+from benchmarks.timing import ROOT, fastest, timed
 from qa.config import DEFAULT_PRESET, GRAPH_SETTINGS, PRESETS
 from qa.data.datasets import read_examples, write_examples
 from qa.data.downloads import squad_file
 from qa.runs import Run
 
+RESULTS = sorted(ROOT.glob("results/*/"))
 PARTS = ("training", "answering", "presets", "peer")
 
 
@@ -120,7 +121,16 @@ class Bench:
                 f"{seconds / bare:.2f} imports",
                 target,
             )
-        row("`qa train --help`", f"{fastest(3, '-m', 'qa', 'train', '--help').seconds:.2f} s")
+        predictions = self.scratch / "predictions.json"
+        for name, *arguments in (
+            ("`qa predict`, dev", "predict", "--ckpt", run.folder, self.dev, predictions),
+            ("`qa evaluate`, dev and its predictions", "evaluate", self.dev, predictions),
+            ("`qa export`, bundled", "export", "--out", self.scratch / "exported"),
+            ("`qa report`, all of results/", "report", *RESULTS, "--out", self.scratch / "report"),
+            ("`qa demo`", "demo"),
+            ("`qa train --help`", "train", "--help"),
+        ):
+            row(name, f"{timed('-m', 'qa', *arguments).seconds:.2f} s")
 
 
 def peer(dev: Path, python: str, every: int) -> None:

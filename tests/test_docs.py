@@ -48,7 +48,7 @@ def test_rows_of_results_are_what_qa_table_prints(page, qa):
 def test_links_lead_somewhere():
     for page in PAGES:
         for target, anchor in re.findall(
-            r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
+            r"\]\((?!http|\*)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")
         ):
             path = page.parent / target if target else page
             assert path.exists(), (page, target)

@@ -144,7 +144,9 @@ def both_ways(
             directions.append(prepare(sequence))
     if tf.control_flow_v2_enabled():
         signals, *matrices = zip(*directions, strict=True)
-        stacked = run(tf.stack(signals, 1), *map(tf.stack, matrices))
+        # Not tf.stack: Grappler rewrites that wrongly where tied directions stack one tensor.
+        joined = [tf.concat([ahead[None], back[None]], 0) for ahead, back in matrices]
+        stacked = run(tf.stack(signals, 1), *joined)
         pairs = [tf.unstack(output, 2, axis=1) for output in stacked]
     else:
         pairs = list(zip(*(run(*direction) for direction in directions), strict=True))

@@ -155,8 +155,7 @@ def test_help_scoring_and_errors_load_no_tensorflow(small_data, tmp_path, notes)
     ]
     program = """if True:
         import contextlib, json, sys
-        from qa.cli import demo
-from qa.cli.main import run
+        from qa.cli.main import run
         def status(arguments):
             try:
                 return run(arguments)

@@ -111,7 +111,7 @@ def test_xla_compiles_each_preset_to_the_same_function(preset):
     check(PRESETS[preset], portable=True, xla=True, fixed_rows=6)
 
 
-@pytest.mark.parametrize("preset", ["dropout-0.8", "plus"])
+@pytest.mark.parametrize("preset", ["dropout-0.8", "untied", "plus"])
 def test_portable_loops_compute_the_same_without_xla(preset):
     check(PRESETS[preset], portable=True)
 
