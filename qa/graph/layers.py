@@ -20,6 +20,8 @@ class Text(NamedTuple):
     states: tf.Tensor  # [B, T, d]
     lengths: tf.Tensor  # [B]
     words: tf.Tensor  # [B, T, d]: the tokens before any LSTM has read them
+    # When answering, rows that hold one context can share work: the distinct texts, and each row's.
+    distinct: "tuple[Text, tf.Tensor] | None" = None
 
     def mask(self) -> tf.Tensor:
         """[B, T]: one at tokens, zero at padding."""

@@ -64,15 +64,23 @@ def unroll(
     kept: int,
     signals: tf.Tensor,
     recurrent: tf.Tensor,
+    rows: tf.Tensor | None = None,
 ) -> Unrolled:
-    """From a zero state, run `hidden, cell, tape = step(signal, cell)`; a tape has `kept` parts."""
+    """From a zero state, run `hidden, cell, tape = step(signal, cell)`; a tape has `kept` parts.
+
+    With `rows`, which name each row's signals, there is no gradient.
+    """
+
+    def signal(t: tf.Tensor | int) -> tf.Tensor:
+        now = tf.gather(signals, t)
+        return now if rows is None else tf.gather(now, rows, axis=-2)
 
     def body(t: tf.Tensor, hidden: tf.Tensor, cell: tf.Tensor, arrays: list[Any]) -> Any:
-        hidden, cell, tape = step(tf.gather(signals, t) + hidden @ recurrent, cell)
+        hidden, cell, tape = step(signal(t) + hidden @ recurrent, cell)
         return hidden, cell, [a.write(t, x) for a, x in zip(arrays, (hidden, *tape), strict=True)]
 
-    steps, *rows, _ = sizes(signals)
-    zero = tf.zeros([*rows, recurrent.shape[-2]], signals.dtype)
+    steps = tf.shape(signals)[0]
+    zero = tf.zeros([*sizes(signal(0))[:-1], recurrent.shape[-2]], signals.dtype)
     arrays = [_recording(signals) for _ in range(1 + kept)]
     _, _, (states, *tape) = _repeat(body, steps, zero, zero, arrays)
     return Unrolled(tf.ensure_shape(states.stack(), [None, *zero.shape]), recurrent, tape)
@@ -131,11 +139,13 @@ def both_ways(
     inputs: tf.Tensor,
     lengths: tf.Tensor,
     tied: bool = False,
+    rows: tf.Tensor | None = None,
 ) -> list[tuple[tf.Tensor, tf.Tensor]]:
     """`run(*prepare(inputs))` in each direction: a (forward, backward) pair for each output.
 
     `prepare` makes one direction's variables, and returns its signals and then its matrices.
     On one CPU each direction gets a loop, and so a core. Elsewhere the two share one loop.
+    Where `run` spreads its inputs over `rows`, so does this their lengths.
     """
     inputs = time_major(inputs)
     directions = []
@@ -150,4 +160,5 @@ def both_ways(
         pairs = [tf.unstack(output, 2, axis=1) for output in stacked]
     else:
         pairs = list(zip(*(run(*direction) for direction in directions), strict=True))
+    lengths = lengths if rows is None else tf.gather(lengths, rows)
     return [(time_major(ahead), time_major(_flip(back, lengths))) for ahead, back in pairs]

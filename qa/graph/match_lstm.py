@@ -39,11 +39,13 @@ def match_lstm(
         recurrent = tf.concat([w_r, lstm.recurrent], 1)
         return [signals, recurrent, question_keys, question.states, for_attended]
 
+    source, rows = context.distinct or (context, None)
+
     def run(*direction: tf.Tensor) -> Sequence[tf.Tensor]:
-        return _run(*direction, w, log_mask)
+        return tf.custom_gradient(lambda *inputs: _run(rows, *inputs))(*direction, w, log_mask)
 
     tied = settings.tie_directions
-    states, attentions = both_ways(prepare, run, context.states, context.lengths, tied)
+    states, attentions = both_ways(prepare, run, source.states, source.lengths, tied, rows)
     return tf.concat(states, -1), tf.stop_gradient(attentions[0] + attentions[1]) / 2
 
 
@@ -63,7 +65,8 @@ def _step(
     """Position i. `signal` is h^c_i W^c + h^r_{i-1} W^r + b^c, then their share of the gates."""
     query, gates = tf.split(signal, [fixed.w.shape[0], fixed.for_attended.shape[-1]], axis=-1)
     g = _g(fixed.question_keys, query)  # G_i: [B, Q, l]
-    attention = softmax(tf.squeeze(times(g, fixed.w), -1) + fixed.log_mask)  # a_i: [B, Q]
+    scores = tf.reshape(tf.reshape(g, [-1, fixed.w.shape[0]]) @ fixed.w, tf.shape(g)[:-1])  # G_i w
+    attention = softmax(scores + fixed.log_mask)  # a_i: [B, Q]
     attended = weighted_sum(attention, fixed.question_states)  # H^q^T a_i: [B, d]
     hidden, cell, tape = lstm_cell(gates + attended @ fixed.for_attended, cell)  # h^r_i: [B, l]
     return hidden, cell, (*tape, query, attention)
@@ -73,12 +76,13 @@ def _g(question_keys: tf.Tensor, query: tf.Tensor) -> tf.Tensor:
     return tf.tanh(question_keys + tf.expand_dims(query, -2))
 
 
-@tf.custom_gradient
-def _run(signals: tf.Tensor, recurrent: tf.Tensor, *constants: tf.Tensor) -> Any:
+def _run(
+    rows: tf.Tensor | None, signals: tf.Tensor, recurrent: tf.Tensor, *constants: tf.Tensor
+) -> Any:
     """All positions: the states [C, B, l] and attentions [C, B, Q], and their gradient function."""
     fixed = _Fixed(*constants)
-    unrolled = unroll(partial(_step, fixed), len(CellTape._fields) + 2, signals, recurrent)
-    attentions = tf.ensure_shape(unrolled.tape[-1].stack(), [*signals.shape[:-1], None])
+    unrolled = unroll(partial(_step, fixed), len(CellTape._fields) + 2, signals, recurrent, rows)
+    attentions = tf.ensure_shape(unrolled.tape[-1].stack(), [*unrolled.states.shape[:-1], None])
     return [unrolled.states, attentions], partial(_gradient, fixed, unrolled, attentions)
 
 

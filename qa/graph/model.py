@@ -43,7 +43,7 @@ class Reading(NamedTuple):
 def read(
     weights: WeightSource, batch: Batch, settings: Settings, dropout_seed: tf.Tensor | None = None
 ) -> Reading:
-    """The whole model. Dropout is on if it has a seed."""
+    """The whole model. With a seed it is for training, with dropout; without, for answering."""
     with weights_from(weights):
         return _read(batch, settings, Dropout(settings, dropout_seed))
 
@@ -55,7 +55,9 @@ def _read(batch: Batch, settings: Settings, dropout: Dropout) -> Reading:
         context = _preprocess("context", context, settings, dropout)
         question = _preprocess("question", question, settings, dropout)
         if context_rows is not None:
-            context = Text(*(tf.gather(part, context_rows) for part in context))
+            states, lengths, words = (tf.gather(part, context_rows) for part in context[:3])
+            distinct = (context, context_rows) if dropout.seed is None else None
+            context = Text(states, lengths, words, distinct)
     with tf.variable_scope("matcher"):
         matched, attention = MATCHERS[settings.matcher](context, question, settings, dropout)
         context = context._replace(states=dropout.matched("H_r", matched))

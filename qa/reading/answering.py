@@ -25,7 +25,7 @@ from qa.reading.search import ReadPassage, Span, best_spans
 logger = logging.getLogger(__name__)
 
 BATCH_ROWS = 48
-BATCH_TOKENS = 12_000
+BATCH_TOKENS = 10_000
 # Questions are taken a chunk at a time, which bounds memory.
 CHUNK_ROWS = 6000
 CHUNK_TOKENS = 1_000_000
@@ -177,7 +177,7 @@ class Answerer:
         size = min(BATCH_ROWS, math.ceil(len(rows) / self.threads))
         batches = [
             part
-            for batch in alike_in_length(contexts[:, 1], questions[:, 1], size, regrouped=2)
+            for batch in alike_in_length(contexts[:, 1], questions[:, 1], size, regrouped=1)
             for part in np.array_split(batch, math.ceil(contexts[batch, 1].sum() / BATCH_TOKENS))
         ]
         if len(batches) == 1:

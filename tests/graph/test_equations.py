@@ -46,8 +46,12 @@ def random_weights(settings):
 
 def run_graph(weights, settings, portable=False, xla=False, fixed_rows=0):
     def outputs(tensors, batch, labels):
+        """The logits of the graph that answers; the loss and gradients of the one that trains."""
         reading = model.read(lambda name, _: tensors[name], batch, settings)
-        loss = reading.loss(labels)
+        training = model.read(
+            lambda name, _: tensors[name], batch, settings, tf.zeros([], tf.int64)
+        )
+        loss = training.loss(labels)
         gradients = map(tf.convert_to_tensor, tf.gradients(loss, list(tensors.values())))
         return reading.start, reading.end, loss, dict(zip(tensors, gradients, strict=True))
 
@@ -75,7 +79,8 @@ def run_reference(weights, settings):
 
 
 def check(settings, **how):
-    settings = replace(settings, hidden_size=5, maxout_pool=2)
+    settings = replace(settings, hidden_size=5, maxout_pool=2, keep_prob=1.0)
+    settings = replace(settings, vector_keep_prob=1.0, hidden_keep_prob=1.0)
     weights = random_weights(settings)
     starts, ends, loss, gradients = run_graph(weights, settings, **how)
     expected = run_reference(weights, settings)

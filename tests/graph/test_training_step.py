@@ -100,7 +100,7 @@ def test_every_op_inside_a_loop_has_a_gpu_kernel(preset):
             return weights.setdefault(name, tf.placeholder(tf.float32, shape))
 
         settings = replace(PRESETS[preset], hidden_size=4)
-        reading = model.read(weight, model.batch_placeholders(3), settings)
+        reading = model.read(weight, model.batch_placeholders(3), settings, tf.zeros([], tf.int64))
         tf.gradients(reading.loss(model.label_placeholders()), list(weights.values()))
     inside = {n.op for function in graph.as_graph_def().library.function for n in function.node_def}
     assert {"Sigmoid", "SigmoidGrad"} <= inside <= on_gpu
