@@ -27,7 +27,7 @@ logger = logging.getLogger(__name__)
 BATCH_ROWS = 48
 BATCH_TOKENS = 10_000
 # Questions are taken a chunk at a time, which bounds memory.
-CHUNK_ROWS = 6000
+CHUNK_ROWS = 12_000
 CHUNK_TOKENS = 1_000_000
 
 Model = Callable[[Batch], Sequence[np.ndarray]]  # start and end logits, each [B, C]
@@ -174,10 +174,14 @@ class Answerer:
             for row, start, end in zip(batch_rows, *self.model(batch), strict=False):
                 logits[row] = start[: contexts[row, 1]], end[: contexts[row, 1]]
 
+        # Questions about one context share work, so they stay together, under their longest.
+        _, context_of = np.unique(contexts[:, 0], return_inverse=True)
+        longest = np.zeros(len(rows), int)
+        np.maximum.at(longest, context_of, questions[:, 1])
         size = min(BATCH_ROWS, math.ceil(len(rows) / self.threads))
         batches = [
             part
-            for batch in alike_in_length(contexts[:, 1], questions[:, 1], size, regrouped=1)
+            for batch in alike_in_length(contexts[:, 1], longest[context_of], size, regrouped=3)
             for part in np.array_split(batch, math.ceil(contexts[batch, 1].sum() / BATCH_TOKENS))
         ]
         if len(batches) == 1:
