@@ -122,7 +122,7 @@ class Bench:
                 target,
             )
         predictions = self.scratch / "predictions.json"
-        for name, *arguments in (
+        for what, *arguments in (
             ("`qa predict`, dev", "predict", "--ckpt", run.folder, self.dev, predictions),
             ("`qa evaluate`, dev and its predictions", "evaluate", self.dev, predictions),
             ("`qa export`, bundled", "export", "--out", self.scratch / "exported"),
@@ -130,7 +130,7 @@ class Bench:
             ("`qa demo`", "demo"),
             ("`qa train --help`", "train", "--help"),
         ):
-            row(name, f"{timed('-m', 'qa', *arguments).seconds:.2f} s")
+            row(str(what), f"{timed('-m', 'qa', *arguments).seconds:.2f} s")
 
 
 def peer(dev: Path, python: str, every: int) -> None:
