@@ -1,10 +1,21 @@
 """qa train"""
 
+import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from qa.cli.flags import add_settings, add_switch, given_settings
 from qa.config import DEFAULT_PRESET, PRESETS
+
+# TensorFlow takes these from the environment alone. Products in bfloat16 need oneDNN. All else
+# stays in float32, which is more exact and, without the conversions, faster.
+_REWRITE = "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE"
+_BFLOAT16_ENVIRONMENT = {
+    "TF_ENABLE_ONEDNN_OPTS": "1",
+    f"{_REWRITE}_INFERLIST_REMOVE": "Add,AddN,AddV2,Mul,Sub,Sigmoid,SigmoidGrad,Tanh,TanhGrad,"
+    "BiasAddGrad,Sum,Softmax,LogSoftmax,Square,Rsqrt,Mean",
+    f"{_REWRITE}_CLEARLIST_REMOVE": "Relu,ReluGrad",
+}
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -14,6 +25,7 @@ def add_flags(parser: ArgumentParser) -> None:
     add("--preset", choices=PRESETS, help=f"The settings to start from. Default: {DEFAULT_PRESET}.")
     add("--init_from", metavar="RUN", help="Fine-tune this run, or `bundled`. It is not changed.")
     add_switch(parser, "xla", "Compile the step with XLA. Default: on a GPU.", default=None)
+    add_switch(parser, "bfloat16", "Multiply matrices in bfloat16: for CPUs with AVX512-BF16.")
     add_settings(parser)
 
 
@@ -34,9 +46,11 @@ def run(flags: Namespace) -> None:
                 "A larger --epochs or --max_steps extends it."
             )
             return
+        if flags.bfloat16:
+            os.environ.update(_BFLOAT16_ENVIRONMENT)
         from qa.runtime.devices import Devices
         from qa.runtime.training import train
 
-        progress = train(job, Devices(flags.xla, job.cluster))
+        progress = train(job, Devices(flags.xla, job.cluster, bfloat16=flags.bfloat16))
     best = f"; best validation F1 {progress.best_f1:.1f}" if progress.best_f1 >= 0 else ""
     print(f"{run_dir} finished at step {progress.step}{best}")

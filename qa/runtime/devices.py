@@ -17,7 +17,11 @@ class Devices:
     """`virtual_cpus` splits the CPU into that many devices, to try replicas without GPUs."""
 
     def __init__(
-        self, xla: bool | None = None, cluster: Cluster | None = None, virtual_cpus: int = 1
+        self,
+        xla: bool | None = None,
+        cluster: Cluster | None = None,
+        virtual_cpus: int = 1,
+        bfloat16: bool = False,
     ) -> None:
         gpus, cores = visible_gpus(), usable_cores()
         self.xla, self.cluster = bool(gpus) if xla is None else xla, cluster
@@ -28,11 +32,14 @@ class Devices:
         # Two ops at a time give each direction of an LSTM a core. Further cores go inside the ops.
         self._config = session_config(2 * len(self._local), max(1, cores // 2))
         self._config.device_count["CPU"] = virtual_cpus
+        if bfloat16:
+            rewrites = self._config.graph_options.rewrite_options
+            rewrites.auto_mixed_precision_onednn_bfloat16 = rewrites.ON
         details = map(tf.config.experimental.get_device_details, gpus)
         self.description = (
             ", ".join(d.get("device_name", "GPU") for d in details) or f"{cores} CPU cores"
         )
-        self.description += " with XLA" * self.xla
+        self.description += " with XLA" * self.xla + " in bfloat16" * bfloat16
         if cluster:
             self.description += f", as worker {cluster.index + 1} of {cluster.size}"
 

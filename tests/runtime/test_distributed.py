@@ -2,11 +2,13 @@ import json
 import socket
 import time
 
+import numpy as np
 import pytest
 
 from qa import QAError, Reader
+from qa.checkpoints import initial_weights
 from qa.cluster import Cluster
-from qa.runs import Run
+from qa.runs import Run, TrainedRun
 from qa.runtime.devices import Devices
 from tests.helpers import TINY, as_flags, assert_same_weights, finish, start, train
 
@@ -42,6 +44,19 @@ def test_two_virtual_devices_match_one(small_data, alone, tmp_path):
 def test_xla_matches_plain_loops(small_data, alone, tmp_path):
     train(small_data, tmp_path, devices=Devices(xla=True), max_steps=20, **NO_DROPOUT)
     assert_same_weights(alone, tmp_path, 1e-4)
+
+
+def test_bfloat16_follows_float32(small_data, alone, tmp_path):
+    flags = as_flags(NO_DROPOUT | {"max_steps": 20, "data_dir": small_data, "run_dir": tmp_path})
+    status, _, err = finish(start("train", "--bfloat16", *flags))
+    assert status == 0 and "in bfloat16" in err
+    exact, rounded = (Run(folder).history()[-1]["loss"] for folder in (alone, tmp_path))
+    assert rounded == pytest.approx(exact, rel=1e-3)
+    # Adam magnifies rounding where a gradient is near zero, so compare the whole of each move.
+    ends = [TrainedRun(folder / "latest.npz").weights for folder in (alone, tmp_path)]
+    first = initial_weights({name: weight.shape for name, weight in ends[0].items()}, seed=0)
+    moves = [np.concatenate([end[n] - first[n] for n in first], axis=None) for end in ends]
+    assert np.corrcoef(moves)[0, 1] > 0.9
 
 
 def test_a_run_moves_from_one_process_to_two_workers_and_back(small_data, alone, tmp_path):
