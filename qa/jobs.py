@@ -1,7 +1,6 @@
 """A training job: all that can be settled and checked before TensorFlow loads."""
 
 import logging
-import math
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qa.checkpoints import read_checkpoint
+from qa.checkpoints import read_record
 from qa.cluster import Cluster
 from qa.config import DEFAULT_PRESET, GRAPH_SETTINGS, PRESETS
 from qa.data.prepared import PreparedData
@@ -36,16 +35,17 @@ class TrainingJob:
         self.init_from = None if init_from is None else TrainedRun(init_from)
         self.validated_on: str = self.data.manifest["validated_on"]
         self.vectors = self.data.folder / "vectors"
-        base = PRESETS[preset or DEFAULT_PRESET]
+        base = named = PRESETS[preset or DEFAULT_PRESET]
         if self.init_from and not preset:
             base = self.init_from.settings.for_fine_tuning()
         self.settings = replace(base, **changes)
         self._origin = {"data": self.data.manifest["fingerprint"], "first weights": None}
         if self.init_from:
             self._inherit(self.init_from)
-        elif self.settings.teacher_weight and self.data.soft_labels is None:
+        # A run that is fine-tuned brings its teacher_weight along, unasked for.
+        if changes.get("teacher_weight", named.teacher_weight) and self.data.soft_labels is None:
             logger.info("%s has no soft labels: training on the true spans alone.", data_dir)
-        self._steps_per_epoch = math.ceil(len(self.data.examples) / self.settings.batch_size)
+        self._steps_per_epoch = self.data.steps_per_epoch(self.settings.batch_size)
         steps = self.settings.epochs * self._steps_per_epoch
         self.last_step = min(steps, self.settings.max_steps or steps)
 
@@ -71,9 +71,9 @@ class TrainingJob:
     def steps_done(self) -> int:
         run = self.run
         if run.latest.exists():
-            return read_checkpoint(run.latest)[1].get("step", 0)
+            return read_record(run.latest).get("step", 0)
         # A kill can leave the first epoch's best alone, and training will write the same again.
-        if run.best.exists() and read_checkpoint(run.best)[1]["step"] > self._steps_per_epoch:
+        if run.best.exists() and read_record(run.best)["step"] > self._steps_per_epoch:
             raise QAError(
                 f"{run.latest} is missing, and starting over would replace {run.best.name}.\n"
                 "Use another --run_dir, with --init_from to go on from these weights."

@@ -28,7 +28,7 @@ class TrainingBatches:
         self._batcher = Batcher(data.corpus, vectors, settings.reads_spelling)
         self._rivals = _find_rivals(data) if settings.rivals else None
         self._epoch: tuple[int, list[np.ndarray]] = (-1, [])
-        self.steps_per_epoch = math.ceil(len(data.examples) / settings.batch_size)
+        self.steps_per_epoch = data.steps_per_epoch(settings.batch_size)
 
     def learning_rate(self, step: int) -> float:
         """For a step counted from 1."""

@@ -5,6 +5,7 @@ the old data or the new, and the folder's other files are never touched.
 """
 
 import json
+import math
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -41,6 +42,9 @@ class PreparedData:
             self.corpus = Corpus(words, self._array("tokens.npy"))
             taught = self.manifest["soft_labels"]
             self.soft_labels = self._array("soft_labels.npy") if taught else None
+
+    def steps_per_epoch(self, batch_size: int) -> int:
+        return math.ceil(len(self.examples) / batch_size)
 
     def _array(self, name: str) -> np.ndarray:
         return np.asarray(np.load(self.folder / name, mmap_mode="r"))

@@ -14,7 +14,8 @@ import tensorflow.compat.v1 as tf
 
 from qa.graph.layers import sizes
 
-_SWITCH = threading.RLock()
+# Held by whoever changes a process-wide setting of TensorFlow.
+SETTINGS_LOCK = threading.RLock()
 
 
 @contextmanager
@@ -24,7 +25,7 @@ def loop_kind(portable: bool) -> Iterator[None]:
     TensorFlow's switch is process-wide, so it is set under a lock and put back.
     """
     switch = {True: tf.enable_control_flow_v2, False: tf.disable_control_flow_v2}
-    with _SWITCH:
+    with SETTINGS_LOCK:
         before = tf.control_flow_v2_enabled()
         switch[portable]()
         try:

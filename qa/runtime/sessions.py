@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow.compat.v1 as tf
 
-from qa.graph.loops import loop_kind
+from qa.graph.loops import SETTINGS_LOCK, loop_kind
 from qa.runtime.process import environment, muted_stderr
 
 # With this, a run stays on the thread that called it, so several can be in flight, one a core.
@@ -49,7 +49,7 @@ def session_config(ops_at_once: int, threads_per_op: int) -> tf.ConfigProto:
 
 def open_session(graph: tf.Graph, config: tf.ConfigProto, target: str = "") -> tf.Session:
     # Otherwise the first session's thread count would bind all TensorFlow code in the process.
-    with loop_kind(tf.control_flow_v2_enabled()), environment(TF_OVERRIDE_GLOBAL_THREADPOOL="1"):
+    with SETTINGS_LOCK, environment(TF_OVERRIDE_GLOBAL_THREADPOOL="1"):
         return tf.Session(target, graph, config)
 
 

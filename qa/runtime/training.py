@@ -114,7 +114,8 @@ class _Loop:
                 epoch_ended = progress.step % self._batches.steps_per_epoch == 0
                 if epoch_ended:
                     self._validate()
-                if epoch_ended or time.monotonic() - self._journal.saved_at > SAVE_EVERY_SECONDS:
+                overdue = time.monotonic() - self._journal.saved_at > SAVE_EVERY_SECONDS
+                if (epoch_ended or overdue) and progress.step < last:
                     self._journal.save_latest(self._finite_state())
             self._journal.save_latest(self._finite_state())
         if progress.step < last:
@@ -155,9 +156,8 @@ class _Loop:
 
     def _log_loss(self, aloud: bool) -> None:
         loss, step, last = fmean(self._progress.losses), self._progress.step, self._job.last_step
-        self._journal.log(
-            self._epoch, loss=loss, parameter_norm=_parameter_norm(self._finite_state())
-        )
+        self._check_finite(norm := _parameter_norm(self._trainer.state()))
+        self._journal.log(self._epoch, loss=loss, parameter_norm=norm)
         if aloud:  # There is no terminal for the bar.
             pace = self._progress.history[-1]["seconds"] / step or math.inf
             speed, left = (

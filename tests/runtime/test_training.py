@@ -200,6 +200,14 @@ def test_fine_tuning_learns_new_words_and_leaves_its_source_alone(
     assert files_of(trained) == before
 
 
+@pytest.mark.parametrize("fine_tuning", [False, True])
+def test_a_teacher_without_soft_labels_is_noted(small_data, trained, tmp_path, qa, fine_tuning):
+    flags = ["--init_from", trained] if fine_tuning else as_flags(TINY)
+    command = "train", "--data_dir", small_data, "--run_dir", tmp_path, "--max_steps=1", *flags
+    status, _, err = qa(*command, "--teacher_weight=0.5")
+    assert status == 0 and "no soft labels" in err
+
+
 @pytest.mark.parametrize("decoder", DECODERS)
 @pytest.mark.parametrize("matcher", MATCHERS)
 def test_every_matcher_trains_with_every_decoder(tmp_path, matcher, decoder):
