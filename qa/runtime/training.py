@@ -101,6 +101,7 @@ class _Loop:
         self._trainer, self._journal, self._progress = trainer, journal, journal.progress
         self._sample = read_examples(job.data.folder / "sample.jsonl")
         self._validation = read_examples(job.data.folder / "validation.jsonl")
+        self._start = time.monotonic(), self._progress.step
 
     def run(self) -> None:
         progress, last = self._progress, self._job.last_step
@@ -159,7 +160,8 @@ class _Loop:
         self._check_finite(norm := _parameter_norm(self._trainer.state()))
         self._journal.log(self._epoch, loss=loss, parameter_norm=norm)
         if aloud:  # There is no terminal for the bar.
-            pace = self._progress.history[-1]["seconds"] / step or math.inf
+            began, first_step = self._start
+            pace = (time.monotonic() - began) / (step - first_step) or math.inf
             speed, left = (
                 self._job.settings.batch_size / pace,
                 tqdm.format_interval(pace * (last - step)),
