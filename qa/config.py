@@ -164,6 +164,7 @@ _DHAR = Settings(
     learning_rate_decay=0.9,
     batch_size=80,
 )
+_COATTENTION = replace(_DHAR, matcher="coattention", average_decay=0.999)
 
 DEFAULT_PRESET = "dropout-0.8"
 PRESETS = {
@@ -175,8 +176,8 @@ PRESETS = {
     "sequence": replace(_WANG_JIANG, decoder="sequence"),
     "tied": replace(_DHAR, decoder="tied-feed-forward"),
     "untied": _DHAR,
-    "coattention": replace(_DHAR, matcher="coattention"),
-    "dcn": replace(_DHAR, matcher="coattention", decoder="highway-maxout"),
+    "coattention": _COATTENTION,
+    "dcn": replace(_COATTENTION, decoder="highway-maxout"),
     "plus": Settings(
         inputs="features",
         encoder="bilstm",
@@ -195,5 +196,6 @@ PRESETS = {
         epochs=19,
         rivals=0.33,
         teacher_weight=0.5,
+        max_answer_tokens=30,
     ),
 }
