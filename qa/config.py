@@ -66,7 +66,7 @@ class Settings:
     )
 
     # Training.
-    optimizer: str = _setting("adam", "The update rule.", choices=("adam", "adamax"))
+    optimizer: str = _setting("adam", "The update rule.", choices=("adam", "adamax", "muon"))
     learning_rate: float = _setting(0.001, "Learning rate of the first epoch.", above=0)
     learning_rate_decay: float = _setting(
         1.0, "Multiplies the learning rate after each epoch.", above=0, most=1

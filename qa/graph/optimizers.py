@@ -1,4 +1,4 @@
-"""From gradients to new weights: clipping, Adam or Adamax, weight decay and a moving average."""
+"""From gradients to new weights: clipping, an update rule, weight decay and a moving average."""
 
 from collections.abc import Mapping
 
@@ -8,6 +8,7 @@ from qa.checkpoints import AVERAGE, FIRST_MOMENT, SECOND_MOMENT
 from qa.config import Settings
 
 BETA_1, BETA_2, EPSILON = 0.9, 0.999, 1e-8
+MOMENTUM = 0.95
 
 
 def _adam(step: tf.Tensor, **inputs: tf.Tensor) -> tf.Operation:
@@ -20,7 +21,35 @@ def _adamax(step: tf.Tensor, **inputs: tf.Tensor) -> tf.Operation:
     return tf.raw_ops.ResourceApplyAdaMax(beta1_power=BETA_1**step, **inputs)
 
 
-OPTIMIZERS = {"adam": _adam, "adamax": _adamax}
+def _muon(step: tf.Tensor, **inputs: tf.Tensor) -> tf.Operation:
+    """Jordan et al.'s Muon: Nesterov momentum, made orthogonal. Vectors are left to Adam."""
+    gradient = inputs["grad"]
+    if gradient.shape.rank < 2 or min(gradient.shape) == 1:
+        return _adam(step, **inputs)
+    momentum = gradient + MOMENTUM * tf.raw_ops.ReadVariableOp(
+        resource=inputs["m"], dtype=gradient.dtype
+    )
+    # At this scale a step is as large as one of Adam's, so the two can share a learning rate.
+    rate = 0.2 * max(gradient.shape) ** 0.5 * inputs["lr"]
+    change = rate * _orthogonal(gradient + MOMENTUM * momentum)
+    return tf.group(
+        tf.raw_ops.AssignVariableOp(resource=inputs["m"], value=momentum),
+        tf.raw_ops.AssignSubVariableOp(resource=inputs["var"], value=change),
+    )
+
+
+def _orthogonal(matrix: tf.Tensor) -> tf.Tensor:
+    """The matrix with its singular values moved near 1, by five Newton-Schulz steps."""
+    if matrix.shape[0] > matrix.shape[1]:
+        return tf.transpose(_orthogonal(tf.transpose(matrix)))
+    matrix /= tf.norm(matrix) + EPSILON
+    for _ in range(5):
+        gram = tf.matmul(matrix, matrix, transpose_b=True)
+        matrix = 3.4445 * matrix + (2.0315 * gram @ gram - 4.775 * gram) @ matrix
+    return matrix
+
+
+OPTIMIZERS = {"adam": _adam, "adamax": _adamax, "muon": _muon}
 
 
 def update(

@@ -59,12 +59,8 @@ def test_dropout_keeps_its_share_and_follows_the_seed_and_the_place(locked):
     assert (first == first[:, :1]).all() == locked and (answering == 1).all()
 
 
-@pytest.mark.parametrize("optimizer", ["adam", "adamax"])
-def test_updates_follow_their_equations(optimizer):
-    settings = Settings(optimizer=optimizer, weight_decay=0.5, average_decay=0.1, clip_norm=3.0)
-    random = np.random.default_rng(0)
-    weight, gradients = random.normal(size=(2, 3)), random.normal(size=(4, 2, 3))
-    gradients[1] *= 100
+def updated(weight, gradients, settings):
+    """The training state after a step on each gradient, at a learning rate of 0.1."""
 
     def build():
         state = training_state({"w": weight}, settings)
@@ -75,7 +71,16 @@ def test_updates_follow_their_equations(optimizer):
         ]
         return [tf.global_variables_initializer(), *steps, variables]
 
-    result, m, v, average = evaluate(build), 0, 0, weight
+    return evaluate(build)
+
+
+@pytest.mark.parametrize("optimizer", ["adam", "adamax"])
+def test_updates_follow_their_equations(optimizer):
+    settings = Settings(optimizer=optimizer, weight_decay=0.5, average_decay=0.1, clip_norm=3.0)
+    random = np.random.default_rng(0)
+    weight, gradients = random.normal(size=(2, 3)), random.normal(size=(4, 2, 3))
+    gradients[1] *= 100
+    result, m, v, average = updated(weight, gradients, settings), 0, 0, weight
     for t, g in enumerate(gradients, 1):
         g = g * min(1, 3 / np.linalg.norm(g))
         m = 0.9 * m + 0.1 * g
@@ -85,6 +90,28 @@ def test_updates_follow_their_equations(optimizer):
         average = average + max(0.9, 10 / (9 + t)) * (weight - average)
     np.testing.assert_allclose(result["w"], weight, atol=1e-4)
     np.testing.assert_allclose(result[AVERAGE + "w"], average, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(3, 5), (5, 3)])
+def test_muon_moves_the_singular_values_of_its_momentum_towards_one(shape):
+    weight, *gradients = np.random.default_rng(0).normal(size=(4, *shape))
+    result, m = updated(weight, gradients, Settings(optimizer="muon")), 0
+    for g in gradients:
+        m = 0.95 * m + g
+        u, s, vt = np.linalg.svd(g + 0.95 * m, full_matrices=False)
+        s /= np.linalg.norm(s)
+        for _ in range(5):
+            s = 3.4445 * s - 4.775 * s**3 + 2.0315 * s**5
+        assert (abs(s - 1) < 0.35).all()
+        weight = weight - 0.1 * 0.2 * np.sqrt(5) * (u * s) @ vt
+    np.testing.assert_allclose(result["w"], weight, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(4,), (4, 1)])
+def test_muon_leaves_vectors_to_adam(shape):
+    weight, *gradients = np.random.default_rng(0).normal(size=(3, *shape))
+    muon, adam = (updated(weight, gradients, Settings(optimizer=o)) for o in ("muon", "adam"))
+    assert (muon["w"] == adam["w"]).all()
 
 
 @pytest.mark.parametrize("preset", DISTINCT_PRESETS)
