@@ -47,7 +47,7 @@ data/qa-data.json: | $(INSTALLED)
 
 data/wordpiece/qa-data.json: | $(INSTALLED)
 	$(BIN)/python preprocess.py $(SQUAD_FLAGS) --vectors "$(WORD_PIECES)" --data_dir data/wordpiece \
-		$(if $(SOFT_LABELS),--soft_labels "$(SOFT_LABELS)") --drop_long
+		$(if $(SOFT_LABELS),--soft_labels "$(SOFT_LABELS)") $(if $(HINTS),--hints "$(HINTS)") --drop_long
 
 train: $(INSTALLED) $(call data_dir,$(PRESET))/qa-data.json
 	$(BIN)/python train.py --preset $(PRESET) --data_dir $(call data_dir,$(PRESET)) $(FLAGS)

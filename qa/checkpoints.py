@@ -2,15 +2,14 @@
 
 import json
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from qa.config import Settings
-from qa.files import damage_as_error, replacing
+from qa.files import open_archive, replacing
 
 Arrays = dict[str, np.ndarray]
 
@@ -61,19 +60,13 @@ def write_checkpoint(path: Path, arrays: Arrays, record: dict[str, Any]) -> None
         np.savez(file, **contents)
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    with damage_as_error(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
-        yield archive
-
-
 def read_record(path: Path) -> dict[str, Any]:
-    with _opened(path) as archive:
+    with open_archive(path) as archive:
         return json.loads(archive[_RECORD].tobytes())
 
 
 def read_checkpoint(path: Path) -> tuple[Arrays, dict[str, Any]]:
     """The arrays as float32, and the record. The archive's checksums catch damage."""
-    with _opened(path) as archive:
+    with open_archive(path) as archive:
         arrays = {name: archive[name].astype(np.float32) for name in archive if name != _RECORD}
         return arrays, json.loads(archive[_RECORD].tobytes())

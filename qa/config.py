@@ -74,6 +74,10 @@ class Settings:
     clip_norm: float = _setting(10.0, "Gradients are clipped to this global norm.", above=0)
     batch_size: int = _setting(50, "Questions in a step, over all devices.", least=1)
     epochs: int = _setting(10, "Passes over the training set.", least=1)
+    cropped_epochs: int = _setting(
+        0, "In this many first epochs, read only a crop of context around each answer.", least=0
+    )
+    crop_tokens: int = _setting(64, "The length of such a crop.", least=1)
     max_steps: int = _setting(0, "Stop after this many steps in all; 0 is no limit.", least=0)
     seed: int = _setting(0, "Seeds weights, batches and dropout.", least=0, most=2**31 - 1)
     rivals: float = _setting(
@@ -84,6 +88,9 @@ class Settings:
     )
     teacher_weight: float = _setting(
         0.0, "Weight of a teacher's soft labels, where the data has them.", least=0, most=1
+    )
+    hint_weight: float = _setting(
+        0.0, "Weight of predicting a teacher's hints, where the data has them.", least=0
     )
 
     # Answering. These can change without retraining.
@@ -115,7 +122,7 @@ class Settings:
     def for_fine_tuning(self) -> "Settings":
         """The same model, with a schedule for a few hundred or thousand examples."""
         schedule: dict[str, Any] = {"learning_rate": 0.001, "learning_rate_decay": 0.9}
-        return replace(self, **schedule, batch_size=16, epochs=10, max_steps=0)
+        return replace(self, **schedule, batch_size=16, epochs=10, cropped_epochs=0, max_steps=0)
 
 
 def _broken_rule(value: Any, kind: type, rule: dict[str, Any]) -> str | None:
@@ -143,6 +150,7 @@ GRAPH_SETTINGS = (
     "tie_directions",
     "fusion_layers",
     "maxout_pool",
+    "hint_weight",
 )
 ANSWERING_SETTINGS = ("search", "max_answer_tokens", "length_penalty", "passages")
 DURATION_SETTINGS = ("epochs", "max_steps")

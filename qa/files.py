@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
+import numpy as np
+
 from qa.errors import QAError
 
 
@@ -57,6 +59,13 @@ def damage_as_error(path: Path) -> Iterator[None]:
         raise
     except Exception as error:
         raise QAError(f"{path} is missing or damaged: {error}") from error
+
+
+@contextmanager
+def open_archive(path: Path) -> Iterator[Any]:
+    """The named arrays of an .npz file."""
+    with damage_as_error(path), path.open("rb") as file, np.lib.npyio.NpzFile(file) as archive:
+        yield archive
 
 
 def read_stored_json(path: Path, format_version: int | None = None) -> dict[str, Any]:

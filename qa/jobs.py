@@ -45,6 +45,8 @@ class TrainingJob:
         # A run that is fine-tuned brings its teacher_weight along, unasked for.
         if changes.get("teacher_weight", named.teacher_weight) and self.data.soft_labels is None:
             logger.info("%s has no soft labels: training on the true spans alone.", data_dir)
+        if changes.get("hint_weight", named.hint_weight) and self.data.hints is None:
+            logger.info("%s has no hints: training without them.", data_dir)
         self._steps_per_epoch = self.data.steps_per_epoch(self.settings.batch_size)
         steps = self.settings.epochs * self._steps_per_epoch
         self.last_step = min(steps, self.settings.max_steps or steps)

@@ -22,11 +22,13 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     add("--data_dir", type=Path, default=Path("data"), help="Where to write. Default: data.")
     add("--soft_labels", type=Path, help="A teacher's logits, for --teacher_weight.")
+    add("--hints", type=Path, help="A teacher's states, for --hint_weight.")
     add_switch(parser, "drop_long", "Drop contexts over 300 tokens and questions over 30.")
 
 
 def run(flags: Namespace) -> None:
     from qa.data.downloads import glove_file, squad_file
+    from qa.data.hints import read_hints
     from qa.data.preprocessing import preprocess
     from qa.data.soft_labels import read_soft_labels
     from qa.runs import vectors_of_run
@@ -35,6 +37,9 @@ def run(flags: Namespace) -> None:
     dev_file = flags.dev_file or (None if flags.train_file else squad_file("dev-v1.1.json"))
     dev = read_examples(dev_file) if dev_file else None
     soft_labels = read_soft_labels(flags.soft_labels) if flags.soft_labels else None
+    hints = read_hints(flags.hints) if flags.hints else None
     vectors = vectors_of_run(flags.vectors) or flags.vectors if flags.vectors else glove_file()
-    lines = preprocess(examples, dev, str(vectors), flags.data_dir, flags.drop_long, soft_labels)
+    lines = preprocess(
+        examples, dev, str(vectors), flags.data_dir, flags.drop_long, soft_labels, hints
+    )
     print(*lines, f"wrote {flags.data_dir}", sep="\n")

@@ -34,6 +34,7 @@ class Labels(NamedTuple):
     answers: Any  # [B, 2]: first and last token, or -1 in a row that holds no answer
     groups: Any  # [B]: rows of one group ask the same question and share a softmax
     teacher: Any  # [B, 2, C]: soft labels for start and end, or zeros
+    hints: Any  # [B, C, hints.WIDTH], in int8: a teacher's states, or zeros
 
 
 def _round_up(size: int, choices: Sequence[int] = ()) -> int:

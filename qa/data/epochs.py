@@ -6,7 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from qa.config import Settings
+from qa.data import hints, soft_labels
 from qa.data.batches import Batch, Batcher, Labels, alike_in_length, pad_rows
+from qa.data.crops import random_crops
 from qa.data.prepared import PreparedData
 from qa.data.retrieval import PassageIndex, word_terms
 from qa.data.vectors import Vectors
@@ -19,7 +21,14 @@ RIVALS_PER_QUESTION = 4
 
 class Plan(NamedTuple):
     examples: np.ndarray  # [questions]: indices
+    shown: np.ndarray  # [questions]: those examples, cropped in the epochs that crop
     rivals: np.ndarray  # [the first few of them, 2]: another paragraph, or length 0 for none
+
+
+class _Epoch(NamedTuple):
+    number: int
+    shown: np.ndarray
+    batches: list[np.ndarray]
 
 
 class TrainingBatches:
@@ -27,7 +36,7 @@ class TrainingBatches:
         self._data, self._settings = data, settings
         self._batcher = Batcher(data.corpus, vectors, settings.reads_spelling)
         self._rivals = _find_rivals(data) if settings.rivals else None
-        self._epoch: tuple[int, list[np.ndarray]] = (-1, [])
+        self._epoch = _Epoch(-1, data.examples, [])
         self.steps_per_epoch = data.steps_per_epoch(settings.batch_size)
 
     def learning_rate(self, step: int) -> float:
@@ -37,30 +46,30 @@ class TrainingBatches:
 
     def plan(self, step: int) -> Plan:
         epoch, index = divmod(step - 1, self.steps_per_epoch)
-        if self._epoch[0] != epoch:
-            self._epoch = epoch, self._shuffled(epoch)
+        if self._epoch.number != epoch:
+            self._epoch = self._shuffled(epoch)
         random = np.random.default_rng([self._settings.seed, epoch, index])
-        examples = random.permutation(self._epoch[1][index])
+        examples = random.permutation(self._epoch.batches[index])
+        shown = self._epoch.shown[examples]
         if self._rivals is None:
-            return Plan(examples, np.zeros((0, 2), int))
+            return Plan(examples, shown, np.zeros((0, 2), int))
         contested = examples[: round(self._settings.rivals * len(examples))]
         rivals = self._rivals[contested, random.integers(RIVALS_PER_QUESTION, size=len(contested))]
-        longest = self._data.examples["context"][examples, 1].max()
-        rivals[:, 1] = np.minimum(rivals[:, 1], longest)
-        return Plan(examples, rivals)
+        rivals[:, 1] = np.minimum(rivals[:, 1], shown["context"][:, 1].max())
+        return Plan(examples, shown, rivals)
 
-    def _shuffled(self, epoch: int) -> list[np.ndarray]:
-        random, size = (
-            np.random.default_rng([self._settings.seed, epoch]),
-            self._settings.batch_size,
-        )
-        order, batches = random.permutation(len(self._data.examples)), []
+    def _shuffled(self, epoch: int) -> _Epoch:
+        settings, shown = self._settings, self._data.examples
+        random, size = np.random.default_rng([settings.seed, epoch]), settings.batch_size
+        if epoch < settings.cropped_epochs:
+            shown = random_crops(shown, self._data.corpus, settings.crop_tokens, random)
+        order, batches = random.permutation(len(shown)), []
         for first in range(0, len(order), size * POOL_BATCHES):
             pool = order[first : first + size * POOL_BATCHES]
-            lengths = [self._data.examples[part][pool, 1] for part in ("context", "question")]
+            lengths = [shown[part][pool, 1] for part in ("context", "question")]
             alike = alike_in_length(lengths[0], lengths[1], size, REGROUPED_BATCHES)
             batches += [pool[rows] for rows in alike]
-        return [batches[index] for index in random.permutation(len(batches))]
+        return _Epoch(epoch, shown, [batches[index] for index in random.permutation(len(batches))])
 
     def arrays(
         self, plan: Plan, replica: int = 0, replicas: int = 1, fixed: bool = False
@@ -68,7 +77,7 @@ class TrainingBatches:
         """One replica's share of a step: its questions' rows, then their rivals'."""
         chosen, rivals = plan.examples[replica::replicas], plan.rivals[replica::replicas]
         # A replica that the last batch doesn't reach reads a row without a label.
-        own = self._data.examples[chosen if len(chosen) else plan.examples[:1]]
+        own = plan.shown[replica::replicas] if len(chosen) else plan.shown[:1]
         contested = np.flatnonzero(rivals[:, 1])
         groups = np.concatenate([np.arange(len(own)), contested])
         size, share = self._settings.batch_size, self._settings.rivals
@@ -78,13 +87,22 @@ class TrainingBatches:
         contexts = np.concatenate([own["context"], rivals[contested]])
         batch = self._batcher.batch(contexts, own["question"][groups], fixed_rows)
         rows = len(batch.questions)
-        teacher = np.zeros((rows, 2, batch.contexts.shape[1]), np.float32)
-        if self._data.soft_labels is not None and self._settings.teacher_weight:
-            soft = self._data.soft_labels[chosen]
-            row, side, _ = np.indices(soft["tokens"].shape)
-            np.add.at(teacher, (row, side, soft["tokens"]), soft["shares"])
         answers = pad_rows(own["answer"][: len(chosen)], rows, fill=-1)
-        return batch, Labels(answers, pad_rows(groups, rows, fill=-1).astype(np.int32), teacher)
+        taught = self._taught(chosen, own["context"][: len(chosen)], batch.contexts.shape[1])
+        groups = pad_rows(groups, rows, fill=-1).astype(np.int32)
+        return batch, Labels(answers, groups, *(pad_rows(part, rows) for part in taught))
+
+    def _taught(self, chosen: np.ndarray, contexts: np.ndarray, width: int) -> list[np.ndarray]:
+        """The soft labels and the hints of these examples, on the contexts that are shown."""
+        data, settings, seen = self._data, self._settings, contexts.copy()
+        seen[:, 0] -= data.examples["context"][chosen, 0]
+        soft = np.zeros((len(chosen), 2, width), np.float32)
+        states = np.zeros((len(chosen), width * bool(settings.hint_weight), hints.WIDTH), np.int8)
+        if data.soft_labels is not None and settings.teacher_weight:
+            soft = soft_labels.spread(data.soft_labels[chosen], seen, width)
+        if data.hints is not None and settings.hint_weight:
+            states = data.hints.spread(chosen, seen, width)
+        return [soft, states]
 
 
 def _find_rivals(data: PreparedData) -> np.ndarray:

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from qa.data.corpus import Corpus
+from qa.data.hints import Hints
 from qa.errors import QAError
 from qa.files import damage_as_error, read_stored_json, sole_writer, sync_files, write_json
 
@@ -42,6 +43,9 @@ class PreparedData:
             self.corpus = Corpus(words, self._array("tokens.npy"))
             taught = self.manifest["soft_labels"]
             self.soft_labels = self._array("soft_labels.npy") if taught else None
+            self.hints = None
+            if self.manifest.get("hints"):
+                self.hints = Hints(self._array("hint_ranges.npy"), self._array("hint_states.npy"))
 
     def steps_per_epoch(self, batch_size: int) -> int:
         return math.ceil(len(self.examples) / batch_size)

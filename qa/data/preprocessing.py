@@ -14,9 +14,10 @@ from tqdm import tqdm
 from qa.data.corpus import MAX_CONTEXT_TOKENS, MAX_QUESTION_TOKENS, Corpus, CorpusBuilder
 from qa.data.datasets import write_examples
 from qa.data.example import Example
+from qa.data.hints import PieceHints
+from qa.data.lessons import Lessons
 from qa.data.limits import check_sizes, is_blank
 from qa.data.prepared import EXAMPLE, new_prepared_data
-from qa.data.soft_labels import SOFT_LABEL, on_tokens
 from qa.data.split import shuffle_key, split
 from qa.data.tokens import covering_tokens
 from qa.data.vectors import describe_vectors, load_vectors, store_vectors, vectors_identity
@@ -30,8 +31,8 @@ LEAST_COVERAGE = 0.2
 class _Encoder:
     """Tokenizes examples into EXAMPLE rows, and notes what it drops and how long things are."""
 
-    def __init__(self, drop_long: bool, soft_labels: dict[str, np.ndarray]) -> None:
-        self._drop_long, self._soft_labels = drop_long, soft_labels
+    def __init__(self, drop_long: bool, lessons: Lessons) -> None:
+        self._drop_long, self._lessons = drop_long, lessons
         self._articles: dict[str, int] = {}
         self._builder = CorpusBuilder()
         self.dropped: defaultdict[str, list[str]] = defaultdict(list)
@@ -52,10 +53,9 @@ class _Encoder:
             else:
                 yield example
 
-    def encode(self, examples: Sequence[Example]) -> tuple[Corpus, np.ndarray, np.ndarray]:
-        """The corpus, and the rows and soft labels of the examples that are kept."""
+    def encode(self, examples: Sequence[Example]) -> tuple[Corpus, np.ndarray]:
+        """The corpus, and the rows of the examples that are kept."""
         rows = np.zeros(len(examples), EXAMPLE)
-        soft = np.zeros(len(examples) if self._soft_labels else 0, SOFT_LABEL)
         contexts: dict[str, int] = {}
         ordered = sorted(examples, key=lambda e: contexts.setdefault(e.context, len(contexts)))
         progress, kept = tqdm(ordered, "tokenizing", unit="question", leave=False, disable=None), 0
@@ -65,11 +65,9 @@ class _Encoder:
                 if (row := self._row(example, first, offsets)) is None:
                     continue
                 rows[kept] = row
-                if example.id in self._soft_labels:
-                    window = offsets[row[0][0] - first :][:MAX_CONTEXT_TOKENS]
-                    soft[kept] = on_tokens(self._soft_labels[example.id], window)
+                self._lessons.place(example.id, kept, offsets[row[0][0] - first :][: row[0][1]])
                 kept += 1
-        return self._builder.build(), rows[:kept], soft[:kept]
+        return self._builder.build(), rows[:kept]
 
     def _row(self, example: Example, first: int, offsets: np.ndarray) -> tuple | None:
         assert example.span
@@ -136,27 +134,27 @@ def preprocess(
     data_dir: Path,
     drop_long: bool = False,
     soft_labels: dict[str, np.ndarray] | None = None,
+    hints: dict[str, PieceHints] | None = None,
 ) -> list[str]:
     """Write a data folder. Returns lines that say what was kept, dropped and covered."""
-    encoder = _Encoder(drop_long, soft_labels or {})
+    lessons = Lessons(soft_labels or {}, hints or {})
+    encoder = _Encoder(drop_long, lessons)
     training, validation, validated_on = split(list(encoder.usable(examples)))
-    corpus, rows, soft = encoder.encode(training)
+    corpus, rows = encoder.encode(training)
     if not len(rows):
         raise QAError(f"no question is left to train on: {'; '.join(encoder.report())}")
-    taught = int(soft["shares"].any((1, 2)).sum())
-    if soft_labels and not taught:
-        raise QAError("the soft labels have no id in common with the training questions")
+    arrays, taught = lessons.arrays(len(rows))
     sample = heapq.nsmallest(TRAINING_SAMPLE, training, key=lambda e: shuffle_key(e.id))
     with new_prepared_data(data_dir) as (folder, manifest):
         store_vectors(vectors, folder / "vectors")
         coverage = _coverage(corpus, folder / "vectors", vectors)
         (folder / "words.json").write_bytes(json.dumps(corpus.words).encode())
-        for name, array in {"tokens": corpus.tokens, "examples": rows, "soft_labels": soft}.items():
+        for name, array in {"tokens": corpus.tokens, "examples": rows, **arrays}.items():
             np.save(folder / f"{name}.npy", array)
         write_examples(folder / "validation.jsonl", validation)
         write_examples(folder / "sample.jsonl", sample)
         manifest |= {"fingerprint": _fingerprint(folder), "questions": len(rows)}
-        manifest |= {"soft_labels": taught, "validated_on": validated_on}
+        manifest |= {**taught, "validated_on": validated_on}
         write_json(folder / "lengths.json", encoder.lengths)
         if dev:
             write_examples(folder / "dev.jsonl", dev)
@@ -164,7 +162,7 @@ def preprocess(
         f"kept {len(rows):,} of {len(examples):,} questions for training",
         f"validation: {validated_on}",
         *encoder.report(),
-        *[f"soft labels for {taught:,} questions"] * bool(taught),
+        *[f"{name.replace('_', ' ')} for {n:,} questions" for name, n in taught.items() if n],
         coverage,
     ]
 

@@ -43,3 +43,13 @@ def on_tokens(label: np.ndarray, offsets: np.ndarray) -> tuple[np.ndarray, np.nd
     shares = np.exp((logits - logits.max(1, keepdims=True)) / TEMPERATURE) * inside
     tokens = np.where(inside, offsets[:, 1].searchsorted(places, side="right"), 0)
     return tokens, shares / np.maximum(shares.sum(1, keepdims=True), 1e-9)
+
+
+def spread(labels: np.ndarray, seen: np.ndarray, width: int) -> np.ndarray:
+    """[B] SOFT_LABELs as distributions [B, 2, width] over the ranges `seen` of their windows."""
+    places = labels["tokens"] - seen[:, :1, None]
+    inside = (places >= 0) & (places < seen[:, 1:, None])
+    shares = np.zeros((len(labels), 2, width), np.float32)
+    row, side, _ = np.nonzero(inside)
+    np.add.at(shares, (row, side, places[inside]), labels["shares"][inside])
+    return shares / np.maximum(shares.sum(-1, keepdims=True), 1e-9)

@@ -1,8 +1,9 @@
-"""Cross-entropy against the true span, and against a teacher's soft labels."""
+"""The losses: against the true span, and against a teacher's soft labels and hints."""
 
 import tensorflow.compat.v1 as tf
 
 from qa.data.batches import Labels
+from qa.data.hints import UNIT
 from qa.data.soft_labels import TEMPERATURE
 from qa.graph.layers import LOG_ZERO
 
@@ -27,3 +28,11 @@ def span_loss(start: tf.Tensor, end: tf.Tensor, labels: Labels, teacher_weight: 
     truth *= 1 - tf.reduce_sum(teacher, -1, keepdims=True)
     soft = _cross_entropy(teacher, logits / TEMPERATURE, labels.groups)
     return _cross_entropy(truth, logits, labels.groups) + TEMPERATURE**2 * soft
+
+
+def hint_loss(guesses: tf.Tensor, labels: Labels) -> tf.Tensor:
+    """Each row's mean squared error at the tokens that have a hint, summed over the batch."""
+    hints = tf.cast(labels.hints, guesses.dtype) / UNIT
+    hinted = tf.sign(tf.reduce_max(tf.abs(hints), -1))  # [B, C]
+    errors = tf.reduce_mean(tf.square(guesses - hints), -1) * hinted
+    return tf.reduce_sum(errors / tf.maximum(tf.reduce_sum(hinted, 1, keepdims=True), 1))

@@ -7,13 +7,15 @@ from typing import NamedTuple
 import tensorflow.compat.v1 as tf
 
 from qa.config import Settings
+from qa.data import hints
 from qa.data.batches import Batch, Labels
 from qa.data.spelling import SPELLING_WIDTH
 from qa.graph import inputs, pointers, scorers
 from qa.graph.coattention import coattention
 from qa.graph.fusion import fusion
-from qa.graph.layers import Dropout, Text, WeightSource, weights_from
+from qa.graph.layers import Dropout, Text, WeightSource, dense, weights_from
 from qa.graph.loops import loop_kind
+from qa.graph.losses import hint_loss
 from qa.graph.lstm import bilstm, lstm
 from qa.graph.match_lstm import match_lstm
 
@@ -62,7 +64,11 @@ def _read(batch: Batch, settings: Settings, dropout: Dropout) -> Reading:
         matched, attention = MATCHERS[settings.matcher](context, question, settings, dropout)
         context = context._replace(states=dropout.matched("H_r", matched))
     with tf.variable_scope("decoder"):
-        return Reading(*DECODERS[settings.decoder](context, question, settings, dropout), attention)
+        start, end, loss = DECODERS[settings.decoder](context, question, settings, dropout)
+    if not settings.hint_weight:
+        return Reading(start, end, loss, attention)
+    guesses, share = dense("hints", matched, hints.WIDTH), settings.hint_weight
+    return Reading(start, end, lambda y: loss(y) + share * hint_loss(guesses, y), attention)
 
 
 def _preprocess(name: str, text: Text, settings: Settings, dropout: Dropout) -> Text:
@@ -99,4 +105,5 @@ def label_placeholders() -> Labels:
         tf.placeholder(tf.int32, [None, 2], "answers"),
         tf.placeholder(tf.int32, [None], "groups"),
         tf.placeholder(tf.float32, [None, 2, None], "teacher"),
+        tf.placeholder(tf.int8, [None, None, hints.WIDTH], "hints"),
     )

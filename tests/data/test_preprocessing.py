@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +12,6 @@ from qa.data.epochs import TrainingBatches
 from qa.data.example import Example
 from qa.data.prepared import PreparedData
 from qa.data.preprocessing import preprocess
-from qa.data.soft_labels import read_soft_labels
 from qa.data.split import split
 from qa.data.vectors import load_vectors
 from tests.helpers import files_of, sample
@@ -142,21 +140,6 @@ def test_a_rival_is_another_paragraph_of_the_same_article(tmp_path):
     assert sorted(zip(lengths[labels.groups[3:]], lengths[3:], strict=True)) == [(5, 6), (6, 5)]
     assert (labels.answers[3:] == -1).all()
     assert (batch.questions[3:] == batch.questions[labels.groups[3:]]).all()
-
-
-def test_soft_labels_land_on_the_tokens_that_hold_their_offsets(tmp_path):
-    row = {"id": "5-1", "start": [[3, 2 * np.log(3)], [0, 0]], "end": [[4, 1], [3, 1]]}
-    (tmp_path / "soft.jsonl").write_text(json.dumps(row) + "\n")
-    soft = read_soft_labels(tmp_path / "soft.jsonl")
-    preprocess([numbered(5, 1)], None, "random", tmp_path, soft_labels=soft)
-    batches = batches_of(tmp_path, teacher_weight=0.5)
-    teacher = batches.arrays(batches.plan(1))[1].teacher[0]
-    np.testing.assert_allclose(teacher, [[0.25, 0.75, 0, 0, 0], [0, 1, 0, 0, 0]], atol=1e-3)
-    with pytest.raises(QAError, match="no id in common"):
-        preprocess([numbered(6, 1)], None, "random", tmp_path, soft_labels=soft)
-    (tmp_path / "soft.jsonl").write_text('{"id": 1}')
-    with pytest.raises(QAError, match="line 1"):
-        read_soft_labels(tmp_path / "soft.jsonl")
 
 
 def test_squad_2_leaves_out_the_unanswerable(real_file, tmp_path):

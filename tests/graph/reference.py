@@ -3,6 +3,7 @@
 import numpy as np
 
 from qa.data import spelling
+from qa.data.hints import UNIT
 
 
 def sigmoid(x):
@@ -197,7 +198,7 @@ DECODERS = {
 }
 
 
-def read(weights, settings, context, question, answer):
+def read(weights, settings, context, question, answer, hints):
     """Start logits, end logits and loss. Context and question are each (vectors, spellings)."""
     p = Scope(weights)
     if settings.inputs == "features":
@@ -206,4 +207,8 @@ def read(weights, settings, context, question, answer):
         c, q = c_words, q_words = context[0], question[0]
     hc, hq = (ENCODERS[settings.encoder](p / "encoder", x) for x in (c, q))
     hr = MATCHERS[settings.matcher](p / "matcher", hc, hq, settings, (c_words, q_words))
-    return DECODERS[settings.decoder](p / "decoder", hr, hq, settings, answer)
+    start, end, loss = DECODERS[settings.decoder](p / "decoder", hr, hq, settings, answer)
+    if settings.hint_weight and len(hinted := np.flatnonzero(hints.any(1))):
+        errors = p.dense("hints", hr[hinted]) - hints[hinted] / UNIT
+        loss += settings.hint_weight * np.mean(errors**2)
+    return start, end, loss

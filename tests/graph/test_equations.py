@@ -7,6 +7,7 @@ import pytest
 
 from qa.checkpoints import initial_weights
 from qa.config import PRESETS, Settings
+from qa.data import hints
 from qa.data.batches import Batcher, Labels, pad_rows
 from qa.data.corpus import CorpusBuilder
 from qa.data.vectors import hashed_vectors
@@ -35,7 +36,10 @@ def ragged_batch(fixed_rows=0):
     batch = batcher.batch(rows[:, 0], rows[:, 1], fixed_rows)
     count = len(batch.questions)
     answers = pad_rows(np.array([row[2] for row in ROWS]), count, -1)
-    return batch, Labels(answers, np.arange(count), np.zeros((count, 2, batch.contexts.shape[1])))
+    width = batch.contexts.shape[1]
+    states = np.zeros((count, width, hints.WIDTH), np.int8)
+    states[0, 5:9], states[2, :2] = np.split(np.arange(6 * hints.WIDTH).reshape(6, -1) % 49, [4])
+    return batch, Labels(answers, np.arange(count), np.zeros((count, 2, width)), states)
 
 
 def random_weights(settings):
@@ -68,13 +72,13 @@ def run_graph(weights, settings, portable=False, xla=False, fixed_rows=0):
 
 
 def run_reference(weights, settings):
-    batch, results = ragged_batch()[0], []
+    (batch, labels), results = ragged_batch(), []
     for row, (_, _, answer) in enumerate(ROWS):
         place = batch.context_rows[row]
         context = batch.contexts[place, : batch.context_lengths[place]]
         question = batch.questions[row, : batch.question_lengths[row]]
         texts = [(batch.vectors[words], batch.spellings[words]) for words in (context, question)]
-        results.append(reference.read(weights, settings, *texts, answer))
+        results.append(reference.read(weights, settings, *texts, answer, labels.hints[row]))
     return results
 
 

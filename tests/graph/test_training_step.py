@@ -39,7 +39,7 @@ def test_a_rival_shares_its_questions_softmax_and_soft_labels_take_their_share()
         expected -= np.log(softmax(logits[1, side])[answers[1, side]])
 
     def build():
-        labels = Labels(*map(tf.constant, (answers, groups, teacher)))
+        labels = Labels(*map(tf.constant, (answers, groups, teacher)), hints=None)
         return [span_loss(*tf.unstack(logits, axis=1), labels, teacher_weight=0.3)]
 
     assert evaluate(build) == pytest.approx(expected)

@@ -208,6 +208,12 @@ def test_a_teacher_without_soft_labels_is_noted(small_data, trained, tmp_path, q
     assert status == 0 and "no soft labels" in err
 
 
+def test_hints_that_the_data_lacks_are_noted(small_data, tmp_path, qa):
+    command = "train", "--data_dir", small_data, "--run_dir", tmp_path, "--max_steps=1"
+    status, _, err = qa(*command, *as_flags(TINY), "--hint_weight=1")
+    assert status == 0 and "no hints" in err
+
+
 @pytest.mark.parametrize("decoder", DECODERS)
 @pytest.mark.parametrize("matcher", MATCHERS)
 def test_every_matcher_trains_with_every_decoder(tmp_path, matcher, decoder):
