@@ -42,30 +42,25 @@ def _export(path: Path) -> None:
     )
 
 
-def _model_file(int8: bool) -> Path:
-    folder = platformdirs.user_cache_path("qa", ensure_exists=True)
-    exact, quantized = folder / "distilbert.onnx", folder / "distilbert-int8.onnx"
-    if not exact.exists():
-        _export(exact)
-    if int8 and not quantized.exists():
-        from onnxruntime.quantization import quantize_dynamic
-
-        quantize_dynamic(exact, quantized, per_channel=True, op_types_to_quantize=["MatMul"])
-    return quantized if int8 else exact
+def _model_file() -> Path:
+    path = platformdirs.user_cache_path("qa", ensure_exists=True) / "distilbert.onnx"
+    if not path.exists():
+        _export(path)
+    return path
 
 
 class DistilBert:
-    def __init__(self, int8: bool = False) -> None:
+    def __init__(self) -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = len(os.sched_getaffinity(0))
-        self._session = onnxruntime.InferenceSession(_model_file(int8), options)
+        self._session = onnxruntime.InferenceSession(_model_file(), options)
         # transformers needs tokenizers 0.x, whose interface is not the one that qa uses.
         load: Any = Tokenizer.from_file
         self._tokenizer = load(hf_hub_download(MODEL, "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_PIECES, strategy="only_second")
 
-    def logits(self, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[int, Logits]]:
+    def _logits(self, pairs: Sequence[tuple[str, str]]) -> Iterator[tuple[int, Logits]]:
         """Yield the index and logits of each (question, context), shortest first."""
         encoded = self._tokenizer.encode_batch(pairs)
         order = np.argsort([len(encoding) for encoding in encoded], kind="stable")
@@ -83,7 +78,7 @@ class DistilBert:
     def answers(self, pairs: Sequence[tuple[str, str]]) -> list[str]:
         """The best span of at most 30 pieces for each pair."""
         texts = [""] * len(pairs)
-        for index, (offsets, start, end) in self.logits(pairs):
+        for index, (offsets, start, end) in self._logits(pairs):
             allowed = np.tril(np.triu(np.ones((len(start), len(end)), bool)), 29)
             scores = np.where(allowed, start[:, None] + end, -np.inf)
             first, last = np.unravel_index(scores.argmax(), scores.shape)
