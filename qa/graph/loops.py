@@ -8,6 +8,7 @@ so is the gradient of `recurrent`, after it. Steps treat all leading axes as bat
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import tensorflow.compat.v1 as tf
@@ -16,6 +17,7 @@ from qa.graph.layers import sizes
 
 # Held by whoever changes a process-wide setting of TensorFlow.
 SETTINGS_LOCK = threading.RLock()
+_GRADIENTS = ContextVar("gradients", default=True)
 
 
 @contextmanager
@@ -32,6 +34,16 @@ def loop_kind(portable: bool) -> Iterator[None]:
             yield
         finally:
             switch[before]()
+
+
+@contextmanager
+def without_gradients() -> Iterator[None]:
+    """Promise that nothing built here will be differentiated."""
+    token = _GRADIENTS.set(False)
+    try:
+        yield
+    finally:
+        _GRADIENTS.reset(token)
 
 
 def compiled(function: Callable[..., Any], xla: bool) -> Callable[..., Any]:
@@ -145,21 +157,32 @@ def both_ways(
     """`run(*prepare(inputs))` in each direction: a (forward, backward) pair for each output.
 
     `prepare` makes one direction's variables, and returns its signals and then its matrices.
-    On one CPU each direction gets a loop, and so a core. Elsewhere the two share one loop.
     Where `run` spreads its inputs over `rows`, so does this their lengths.
+
+    On one CPU each direction gets a loop, and so a core. Elsewhere the two share one loop. So they
+    do in answering for a lone row, whose time goes on starting ops rather than on arithmetic.
     """
     inputs = time_major(inputs)
     directions = []
     for name, sequence in (("forward", inputs), ("backward", _flip(inputs, lengths))):
         with tf.variable_scope("forward" if tied else name):
             directions.append(prepare(sequence))
-    if tf.control_flow_v2_enabled():
+
+    def together() -> list[Sequence[tf.Tensor]]:
         signals, *matrices = zip(*directions, strict=True)
         # Not tf.stack: Grappler rewrites that wrongly where tied directions stack one tensor.
         joined = [tf.concat([ahead[None], back[None]], 0) for ahead, back in matrices]
         stacked = run(tf.stack(signals, 1), *joined)
-        pairs = [tf.unstack(output, 2, axis=1) for output in stacked]
+        return [tuple(tf.unstack(output, 2, axis=1)) for output in stacked]
+
+    def apart() -> list[Sequence[tf.Tensor]]:
+        return list(zip(*(run(*direction) for direction in directions), strict=True))
+
+    if tf.control_flow_v2_enabled():
+        pairs = together()
+    elif _GRADIENTS.get() or rows is not None:
+        pairs = apart()
     else:
-        pairs = list(zip(*(run(*direction) for direction in directions), strict=True))
+        pairs = tf.cond(tf.equal(tf.size(lengths), 1), together, apart, strict=True)
     lengths = lengths if rows is None else tf.gather(lengths, rows)
     return [(time_major(ahead), time_major(_flip(back, lengths))) for ahead, back in pairs]

@@ -11,7 +11,7 @@ from qa.config import Settings
 from qa.data.batches import Batch
 from qa.data.vectors import Vectors
 from qa.errors import QAError
-from qa.graph.loops import compiled
+from qa.graph.loops import compiled, without_gradients
 from qa.graph.model import batch_placeholders, read
 from qa.reading.answering import Answerer
 from qa.runtime.process import usable_cores
@@ -37,7 +37,8 @@ def answering_graph(
         return tf.constant(weights[name])
 
     def outputs(batch: Batch) -> Sequence[tf.Tensor]:
-        reading = read(constant, batch, settings)
+        with without_gradients():
+            reading = read(constant, batch, settings)
         return reading.start, reading.end, reading.attention
 
     batch = batch_placeholders(vector_width)

@@ -13,6 +13,7 @@ from qa.data.corpus import CorpusBuilder
 from qa.data.vectors import hashed_vectors
 from qa.graph import model
 from qa.graph.loops import compiled
+from qa.runtime.predictor import answering_graph
 from qa.runtime.sessions import building, feeds, open_session, session_config
 from tests.graph import reference
 
@@ -129,6 +130,20 @@ def test_portable_loops_compute_the_same_without_xla(preset):
 @pytest.mark.parametrize("matcher", model.MATCHERS)
 def test_inputs_and_encoders_combine_with_each_matcher(inputs, encoder, matcher):
     check(Settings(inputs=inputs, encoder=encoder, matcher=matcher))
+
+
+@pytest.mark.parametrize("preset", ["coattention", "plus"])
+def test_a_lone_row_is_answered_as_in_a_batch(preset):
+    settings = replace(PRESETS[preset], hidden_size=5)
+    with building(portable=False) as graph:
+        inputs, outputs = answering_graph(random_weights(settings), settings, WIDTH)
+    batch, _ = ragged_batch()
+    per_row = "context_rows", "questions", "question_lengths"
+    lone = batch._replace(**{name: getattr(batch, name)[2:3] for name in per_row})
+    with open_session(graph, session_config(2, 1)) as session:
+        together, alone = (session.run(outputs, feeds(inputs, rows)) for rows in (batch, lone))
+    for expected, found in zip(together, alone, strict=True):
+        np.testing.assert_allclose(found, expected[2:3], atol=1e-5)
 
 
 def test_settings_offer_exactly_the_parts_that_exist():
