@@ -24,36 +24,31 @@ class Logits(NamedTuple):
     end: np.ndarray
 
 
-def _export(path: Path) -> None:
-    import torch
-    from transformers import AutoModelForQuestionAnswering
-
-    model = AutoModelForQuestionAnswering.from_pretrained(MODEL, attn_implementation="eager")
-    ids = torch.ones((2, 16), dtype=torch.int64)
-    inputs, outputs = ["input_ids", "attention_mask"], ["start", "end"]
-    torch.onnx.export(
-        model.eval(),
-        (ids, torch.tril(ids, 8)),
-        path,
-        input_names=inputs,
-        output_names=outputs,
-        dynamic_axes={name: {0: "batch", 1: "pieces"} for name in inputs + outputs},
-        dynamo=False,
-    )
-
-
 def _model_file() -> Path:
     path = platformdirs.user_cache_path("qa", ensure_exists=True) / "distilbert.onnx"
     if not path.exists():
-        _export(path)
+        from peer.export import export
+
+        export(MODEL, path)
     return path
+
+
+def open_session(path: Path) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    return onnxruntime.InferenceSession(path, options)
+
+
+def feeds(encodings: Sequence[Any]) -> dict[str, np.ndarray]:
+    ids = np.zeros((len(encodings), max(map(len, encodings))), np.int64)
+    for row, encoding in enumerate(encodings):
+        ids[row, : len(encoding)] = encoding.ids
+    return {"input_ids": ids, "attention_mask": (ids > 0).astype(np.int64)}
 
 
 class DistilBert:
     def __init__(self) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = len(os.sched_getaffinity(0))
-        self._session = onnxruntime.InferenceSession(_model_file(), options)
+        self._session = open_session(_model_file())
         # transformers needs tokenizers 0.x, whose interface is not the one that qa uses.
         load: Any = Tokenizer.from_file
         self._tokenizer = load(hf_hub_download(MODEL, "tokenizer.json"))
@@ -66,11 +61,8 @@ class DistilBert:
         order = np.argsort([len(encoding) for encoding in encoded], kind="stable")
         for first in range(0, len(order), BATCH_SIZE):
             rows = order[first : first + BATCH_SIZE]
-            ids = np.zeros((len(rows), len(encoded[rows[-1]])), np.int64)
-            for row, index in enumerate(rows):
-                ids[row, : len(encoded[index])] = encoded[index].ids
-            feeds = {"input_ids": ids, "attention_mask": (ids > 0).astype(np.int64)}
-            for index, start, end in zip(rows, *self._session.run(None, feeds), strict=True):
+            logits = self._session.run(None, feeds([encoded[index] for index in rows]))
+            for index, start, end in zip(rows, *logits, strict=True):
                 inside = np.flatnonzero([part == 1 for part in encoded[index].sequence_ids])
                 offsets = np.array(encoded[index].offsets)[inside]
                 yield index, Logits(offsets, start[inside], end[inside])

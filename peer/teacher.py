@@ -8,25 +8,29 @@ components.
 
 import json
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
+from onnxruntime import InferenceSession
+from onnxruntime.quantization import quantize_dynamic
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
-from transformers import AutoModelForQuestionAnswering, AutoTokenizer
+from transformers import AutoTokenizer
 
-from peer.distilbert import MODEL
+from peer.distilbert import MODEL, feeds, open_session
+from peer.export import export
 from qa.data.datasets import read_examples
 from qa.data.example import Example
 from qa.data.hints import UNIT, WIDTH
 from qa.data.soft_labels import KEPT
 
-LAYERS = slice(3, 6)  # of six, counted from 1
+LAYERS = (3, 4, 5)  # of six, counted from 1
 REACH = 160  # characters on each side of the answer
 FITTED_ON = 600  # questions
-BATCH_SIZE = 16
+BATCH_SIZE = 8
 
 
 class Reading(NamedTuple):
@@ -35,7 +39,16 @@ class Reading(NamedTuple):
     id: str
     offsets: np.ndarray  # [pieces, 2], in characters of the whole context
     logits: np.ndarray  # [pieces, 2]: start and end
-    states: torch.Tensor  # [pieces, 768]
+    states: np.ndarray  # [pieces, 768]
+
+
+def _int8_model() -> InferenceSession:
+    with tempfile.TemporaryDirectory() as folder:
+        exact, quantized = Path(folder, "exact.onnx"), Path(folder, "int8.onnx")
+        export(MODEL, exact, LAYERS)
+        # Without reduce_range, sums of products overflow on CPUs that lack VNNI.
+        quantize_dynamic(exact, quantized, ["MatMul"], per_channel=True, reduce_range=True)
+        return open_session(quantized)
 
 
 def _stretch(example: Example) -> tuple[int, int]:
@@ -45,7 +58,7 @@ def _stretch(example: Example) -> tuple[int, int]:
     return first, f"{context} ".find(" ", min(len(context), max(end + REACH, 2 * REACH)))
 
 
-def _read(model: Any, examples: Sequence[Example]) -> Iterator[Reading]:
+def _read(model: InferenceSession, examples: Sequence[Example]) -> Iterator[Reading]:
     stretches = [_stretch(example) for example in examples]
     contexts = [e.context[first:last] for e, (first, last) in zip(examples, stretches, strict=True)]
     encoded: Any = AutoTokenizer.from_pretrained(MODEL)(
@@ -54,10 +67,8 @@ def _read(model: Any, examples: Sequence[Example]) -> Iterator[Reading]:
     order = np.argsort([len(encoding) for encoding in encoded], kind="stable")
     for first in tqdm(range(0, len(order), BATCH_SIZE), unit="batch"):
         rows = order[first : first + BATCH_SIZE]
-        ids = torch.nn.utils.rnn.pad_sequence([torch.tensor(encoded[i].ids) for i in rows], True)
-        output = model(ids, ids > 0, output_hidden_states=True)
-        logits = torch.stack([output.start_logits, output.end_logits], -1).float().numpy()
-        states = torch.stack(output.hidden_states[LAYERS]).sum(0)
+        start, end, states = model.run(None, feeds([encoded[index] for index in rows]))
+        logits = np.stack([start, end], -1)
         for row, index in enumerate(rows):
             pieces = np.flatnonzero([text == 1 for text in encoded[index].sequence_ids])
             offsets = np.array(encoded[index].offsets, np.int32)[pieces] + stretches[index][0]
@@ -72,18 +83,18 @@ def _soft_label(reading: Reading) -> dict[str, Any]:
     return {"id": reading.id, "start": highest(0), "end": highest(1)}
 
 
-def _projection(states: torch.Tensor) -> torch.Tensor:
-    variances, components = torch.linalg.eigh(torch.corrcoef(states.T))
-    spreads, components = variances.flip(0)[:WIDTH].sqrt(), components.flip(1)[:, :WIDTH]
+def _projection(states: np.ndarray) -> np.ndarray:
+    variances, components = np.linalg.eigh(np.corrcoef(states.T, dtype=np.float32))
+    spreads, components = np.sqrt(variances[::-1][:WIDTH]), components[:, ::-1][:, :WIDTH]
     # Halfway to whitened: the first few components would otherwise be all that counts.
-    return components / states.std(0)[:, None] / (spreads * spreads.mean()).sqrt()
+    return components / states.std(0)[:, None] / np.sqrt(spreads * spreads.mean())
 
 
-@torch.inference_mode()
+@threadpool_limits.wrap(1, "blas")  # NumPy's idle threads would spin on the model's cores
 def teach(examples: Sequence[Example], soft_labels: Path, hints: Path) -> None:
-    model = AutoModelForQuestionAnswering.from_pretrained(MODEL, dtype=torch.bfloat16)
+    model = _int8_model()
     sample = examples[:: max(1, len(examples) // FITTED_ON)]
-    fitted = torch.cat([reading.states for reading in _read(model, sample)]).float()
+    fitted = np.concatenate([reading.states for reading in _read(model, sample)])
     centre, projection = fitted.mean(0), _projection(fitted)
     ids, starts, codes = [], [], []
     with soft_labels.open("w", encoding="utf-8") as lines, hints.open("wb") as archive:
@@ -92,7 +103,7 @@ def teach(examples: Sequence[Example], soft_labels: Path, hints: Path) -> None:
             projected = (reading.states - centre) @ projection
             ids.append(reading.id)
             starts.append(reading.offsets[:, 0])
-            codes.append((projected * UNIT).round().clamp(-127, 127).to(torch.int8).numpy())
+            codes.append((projected * UNIT).round().clip(-127, 127).astype(np.int8))
         np.savez(
             archive,
             ids=ids,
