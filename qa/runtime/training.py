@@ -115,6 +115,8 @@ class _Loop:
                 epoch_ended = progress.step % self._batches.steps_per_epoch == 0
                 if epoch_ended:
                     self._validate()
+                    if self._epoch == self._job.settings.cropped_epochs:  # The pace drops here.
+                        self._start = time.monotonic(), progress.step
                 overdue = time.monotonic() - self._journal.saved_at > SAVE_EVERY_SECONDS
                 if (epoch_ended or overdue) and progress.step < last:
                     self._journal.save_latest(self._finite_state())
