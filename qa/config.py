@@ -1,12 +1,13 @@
 """Every setting of a reader, and the presets: named values of those settings."""
 
 import math
+import re
 from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from qa.errors import QAError
 
-FUSION_LAYERS = ("question", "self", "lstm")
+_FUSION_LAYERS = re.compile(r"((question,|self,|question,self,)lstm,)+")
 
 
 def _setting(default: Any, meaning: str, **rule: Any) -> Any:
@@ -49,7 +50,8 @@ class Settings:
     hidden_size: int = _setting(150, "Size l of each LSTM's state.", least=1, most=4096)
     tie_directions: bool = _setting(False, "Both match-LSTM directions share one LSTM.")
     fusion_layers: str = _setting(
-        "question,lstm,self,lstm", f"The fusion matcher's layers, from {', '.join(FUSION_LAYERS)}."
+        "question,lstm,self,lstm",
+        "The fusion matcher: each lstm reads attention to the question, to self, or to both.",
     )
     maxout_pool: int = _setting(4, "Pool size of the highway-maxout decoder.", least=1, most=64)
 
@@ -110,8 +112,12 @@ class Settings:
             value = getattr(self, setting.name)
             if expected := _broken_rule(value, type(setting.default), dict(setting.metadata)):
                 raise QAError(f"{setting.name} must be {expected}, not {value!r}")
-        if not {"question"} <= set(self.fusion_layers.split(",")) <= set(FUSION_LAYERS):
-            raise QAError(f"fusion_layers must hold question, and only {', '.join(FUSION_LAYERS)}")
+        layers = self.fusion_layers
+        if "question" not in layers or not _FUSION_LAYERS.fullmatch(f"{layers},"):
+            raise QAError(
+                "fusion_layers must hold question, and be made of the groups "
+                f"'question,lstm', 'self,lstm' and 'question,self,lstm', not {layers!r}"
+            )
         if self.decoder == "sequence" and (self.rivals or self.teacher_weight):
             raise QAError("the sequence decoder needs rivals and teacher_weight to be 0")
 
@@ -193,17 +199,20 @@ PRESETS = {
         decoder="bilinear",
         hidden_size=100,
         fusion_layers="question,lstm,question,self,lstm",
-        keep_prob=0.8,
-        vector_keep_prob=0.85,
-        hidden_keep_prob=0.8,
+        keep_prob=0.9,
+        vector_keep_prob=0.95,
         locked_dropout=True,
         average_decay=0.999,
-        learning_rate=0.002,
-        learning_rate_decay=0.92,
-        batch_size=96,
-        epochs=19,
-        rivals=0.33,
+        weight_decay=0.05,
+        optimizer="muon",
+        learning_rate=0.003,
+        learning_rate_decay=0.85,
+        batch_size=128,
+        epochs=8,
+        cropped_epochs=5,
+        rivals=0.125,
         teacher_weight=0.5,
+        hint_weight=96.0,
         max_answer_tokens=30,
     ),
 }

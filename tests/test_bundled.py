@@ -54,4 +54,4 @@ def test_the_readme_shows_a_real_answer(qa, monkeypatch):
 def test_it_reads_squad(real_file):
     examples = read_examples(real_file("squad/dev-v1.1.json"))[::20]
     with Reader.load() as reader:
-        assert score(examples, reader.predict(examples))["f1"] > 75
+        assert score(examples, reader.predict(examples))["f1"] > 82

@@ -1,9 +1,9 @@
-"""The matcher of `plus`: a stack of attention and bi-LSTM layers, each adding to the context."""
+"""The matcher of `plus`: layers that each attend, fuse what they found, and read it again."""
 
 import tensorflow.compat.v1 as tf
 
 from qa.config import Settings
-from qa.graph.layers import Dropout, Text, attend, dense, linear
+from qa.graph.layers import Dropout, Text, attend, dense
 from qa.graph.lstm import bilstm
 
 # A token attends to itself only when it is alone. This is still far above padding's log-mask.
@@ -15,24 +15,29 @@ def fusion(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """H [B, C, d], and the mean attention over the question [B, C, Q].
 
-    For each of `fusion_layers`, H += layer(norm(H)). The question gets one more bi-LSTM first.
+    The question gets one more bi-LSTM. Then each lstm of `fusion_layers`, with h = norm(H) and an
+    attention-weighted sum a of each text named before it, does
+
+        H += biLSTM(norm(relu([h; a; h * a] W + b)))
+
+    Only LSTMs add to H. An unbounded term would soon drown their outputs, which lie within ±1.
     """
-    states = context.states
+    states, size = context.states, settings.hidden_size
     with tf.variable_scope("question"):
         question_states = question.states + _reread(_input(question, dropout), states.shape[-1])
         question = _input(question._replace(states=question_states), dropout, "deeper")
     attentions = []
-    for index, layer in enumerate(settings.fusion_layers.split(",")):
-        with tf.variable_scope(f"{index}_{layer}"):
+    for index, sources in enumerate(settings.fusion_layers.split("lstm")[:-1]):
+        with tf.variable_scope(str(index)):
             text = _input(context._replace(states=states), dropout)
-            if layer == "lstm":
-                states += _reread(text, states.shape[-1])
-            elif layer == "self":
-                states += _fuse(text.states, _attend_to_self(text, settings.hidden_size))
-            else:
-                attended, attention = _attend_to_question(text, question, settings.hidden_size)
-                states += _fuse(text.states, attended)
+            found = []
+            if "question" in sources:
+                attended, attention = _attend_to_question(text, question, size)
+                found.append(attended)
                 attentions.append(attention)
+            if "self" in sources:
+                found.append(_attend_to_self(text, size))
+            states += _reread(_input(_fuse(text, found), dropout, "fused"), states.shape[-1])
     return _norm(states), tf.add_n(attentions) / len(attentions)
 
 
@@ -46,25 +51,27 @@ def _input(text: Text, dropout: Dropout, name: str = "input") -> Text:
 
 
 def _reread(text: Text, width: int) -> tf.Tensor:
-    return bilstm(text.states, text.lengths, (width + 1) // 2)[..., :width]
+    states = bilstm(text.states, text.lengths, (width + 1) // 2)
+    return states[..., :width] if width % 2 else states
+
+
+def _keys(name: str, text: Text, size: int) -> tf.Tensor:
+    """relu([word; state] W + b) / l^(1/4). Both sides share W, so like words find each other."""
+    return tf.nn.relu(dense(name, tf.concat([text.words, text.states], -1), size)) * size**-0.25
 
 
 def _attend_to_question(context: Text, question: Text, size: int) -> tuple[tf.Tensor, tf.Tensor]:
-    """Both sides are keyed by relu([word; state] W + b), so like words find each other."""
-    queries, keys = (
-        tf.nn.relu(dense("keys", tf.concat([text.words, text.states], -1), size))
-        for text in (context, question)
-    )
+    queries, keys = (_keys("question_keys", text, size) for text in (context, question))
     return attend(queries, keys, question.states, question.log_mask()[:, None])
 
 
 def _attend_to_self(context: Text, size: int) -> tf.Tensor:
-    queries, keys = tf.split(linear("keys", context.states, 2 * size), 2, axis=-1)
+    keys = _keys("self_keys", context, size)
     log_mask = context.log_mask()[:, None] + _LOG_SELF * tf.eye(tf.shape(keys)[1])
-    return attend(queries, keys, context.states, log_mask)[0]
+    return attend(keys, keys, context.states, log_mask)[0]
 
 
-def _fuse(states: tf.Tensor, attended: tf.Tensor) -> tf.Tensor:
-    """relu([h; a; h * a] W + b) W'"""
-    joined = tf.concat([states, attended, states * attended], -1)
-    return linear("out", tf.nn.relu(dense("fuse", joined, states.shape[-1])), states.shape[-1])
+def _fuse(text: Text, found: list[tf.Tensor]) -> Text:
+    """relu([h; a; h * a] W + b), with every a that was found."""
+    joined = tf.concat([text.states, *found, *(text.states * a for a in found)], -1)
+    return text._replace(states=tf.nn.relu(dense("fuse", joined, text.states.shape[-1])))

@@ -43,9 +43,17 @@ def word_features(batch: Batch, dropout: Dropout) -> tuple[Text, Text, None]:
     lengths = tf.gather(batch.context_lengths, rows)
     context, context_spellings = embed("context", tf.gather(batch.contexts, rows), lengths)
     question, question_spellings = embed("question", batch.questions, batch.question_lengths)
+
+    def joined(name: str, text: Text, other: Text, features: tf.Tensor) -> Text:
+        aligned, _ = attend(text.states, other.states, other.words, other.log_mask()[:, None])
+        meaning = dropout.hidden(f"{name}_words", tf.concat([text.words, aligned], -1))
+        return text._replace(states=tf.concat([meaning, features], -1))
+
+    context_features = _features(context, context_spellings, question, question_spellings)
+    question_features = _features(question, question_spellings, context, context_spellings)
     return (
-        _beside(context, context_spellings, question, question_spellings),
-        _beside(question, question_spellings, context, context_spellings),
+        joined("context", context, question, context_features),
+        joined("question", question, context, question_features),
         None,
     )
 
@@ -58,8 +66,10 @@ def _character_cnn(characters: tf.Tensor) -> tf.Tensor:
     return tf.nn.relu(tf.reduce_max(dense("filters", windows, FILTERS), 1))
 
 
-def _beside(text: Text, spellings: tf.Tensor, other: Text, other_spellings: tf.Tensor) -> Text:
-    aligned, _ = attend(text.states, other.states, other.words, other.log_mask()[:, None])
+def _features(
+    text: Text, spellings: tf.Tensor, other: Text, other_spellings: tf.Tensor
+) -> tf.Tensor:
+    """Whether each token occurs in the other text, its rarity in its own, and its shape."""
     forms, other_forms = (
         tf.unstack(rows[..., spelling.FORMS], axis=-1) for rows in (spellings, other_spellings)
     )
@@ -68,8 +78,8 @@ def _beside(text: Text, spellings: tf.Tensor, other: Text, other_spellings: tf.T
         for form, other_form in zip(forms, other_forms, strict=True)
     ]
     rarity = 1 / tf.maximum(_occurrences(forms[-1], forms[-1], text), 1)
-    shape = tf.cast(spellings[..., spelling.SHAPE], aligned.dtype)
-    return text._replace(states=tf.concat([text.words, aligned, *matches, rarity, shape], -1))
+    shape = tf.cast(spellings[..., spelling.SHAPE], rarity.dtype)
+    return tf.concat([*matches, rarity, shape], -1)
 
 
 def _occurrences(forms: tf.Tensor, among: tf.Tensor, text: Text) -> tf.Tensor:

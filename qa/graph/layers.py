@@ -91,8 +91,8 @@ def softmax(logits: tf.Tensor) -> tf.Tensor:
 def attend(
     queries: tf.Tensor, keys: tf.Tensor, values: tf.Tensor, log_mask: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
-    """A = softmax(queries keys^T / sqrt(d) + log_mask). Returns A values, and A."""
-    affinity = tf.matmul(queries, keys * keys.shape[-1] ** -0.5, transpose_b=True)
+    """A = softmax(queries keys^T + log_mask). Returns A values, and A."""
+    affinity = tf.matmul(queries, keys, transpose_b=True)
     attention = tf.nn.softmax(affinity + log_mask)
     return attention @ values, attention
 

@@ -80,13 +80,13 @@ def sequence(matched: Text, question: Text, settings: Settings, dropout: Dropout
 def bilinear(matched: Text, question: Text, settings: Settings, dropout: Dropout) -> Pointers:
     """A pointer that starts from the question, pooled by attention into q.
 
-    start = H (q W_s + b_s)
-    end = H (tanh([q; H^T β_start] W + b) W_e + b_e)
+    start = H (q W_s + b_s) / √d
+    end = H (tanh([q; H^T β_start] W + b) W_e + b_e) / √d
     """
     states, width = matched.states, matched.states.shape[-1]
 
     def point(name: str, query: tf.Tensor) -> tf.Tensor:
-        direction = dense(name, query, width)[:, :, None]
+        direction = dense(name, query, width)[:, :, None] * width**-0.5
         return tf.squeeze(states @ direction, -1) + matched.log_mask()
 
     pooling = tf.nn.softmax(score("pool", question.states) + question.log_mask())

@@ -69,7 +69,7 @@ def features(p, context, question):
 
     def beside(words, spellings, other_words, other_spellings):
         keys, other_keys = relu(p.dense("keys", words)), relu(p.dense("keys", other_words))
-        aligned = softmax(keys @ other_keys.T / np.sqrt(keys.shape[1])) @ other_words
+        aligned = softmax(keys @ other_keys.T) @ other_words
         forms, others = spellings[:, spelling.FORMS], other_spellings[:, spelling.FORMS]
         matches = [[form[k] in others[:, k] for k in range(3)] for form in forms]
         rarity = [[1 / (forms[:, 2] == form[2]).sum()] for form in forms]
@@ -107,19 +107,20 @@ def fusion(p, hc, hq, settings, words):
 
     width, scale = hc.shape[1], settings.hidden_size**-0.5
     hq = norm(hq + bilstm(p / "question", norm(hq))[:, :width])
-    for index, kind in enumerate(settings.fusion_layers.split(",")):
-        layer, h = p / f"{index}_{kind}", norm(hc)
-        if kind == "lstm":
-            hc = hc + bilstm(layer, h)[:, :width]
-            continue
+    index, found = 0, []
+    for kind in settings.fusion_layers.split(","):
+        layer, h = p / str(index), norm(hc)
         if kind == "self":
-            queries, keys = np.split(h @ layer["keys"], 2, -1)
-            a = softmax(queries @ keys.T * scale - 1e4 * np.eye(len(h))) @ h
+            keys = relu(layer.dense("self_keys", join(words[0], h)))
+            found.append(softmax(keys @ keys.T * scale - 1e4 * np.eye(len(h))) @ h)
+        elif kind == "question":
+            queries = relu(layer.dense("question_keys", join(words[0], h)))
+            keys = relu(layer.dense("question_keys", join(words[1], hq)))
+            found.append(softmax(queries @ keys.T * scale) @ hq)
         else:
-            queries = relu(layer.dense("keys", join(words[0], h)))
-            keys = relu(layer.dense("keys", join(words[1], hq)))
-            a = softmax(queries @ keys.T * scale) @ hq
-        hc = hc + relu(layer.dense("fuse", join(h, a, h * a))) @ layer["out"]
+            fused = relu(layer.dense("fuse", join(h, *found, *(h * a for a in found))))
+            hc = hc + bilstm(layer, norm(fused))[:, :width]
+            index, found = index + 1, []
     return norm(hc)
 
 
@@ -156,8 +157,9 @@ def sequence(p, hr, hq, settings, answer):
 
 def bilinear(p, hr, hq, settings, answer):
     q = hq.T @ softmax(hq @ p["pool"][:, 0])
-    start = hr @ p.dense("W_s", q)
-    end = hr @ p.dense("W_e", np.tanh(p.dense("W", join(q, hr.T @ softmax(start)))))
+    scale = hr.shape[1] ** -0.5
+    start = scale * hr @ p.dense("W_s", q)
+    end = scale * hr @ p.dense("W_e", np.tanh(p.dense("W", join(q, hr.T @ softmax(start)))))
     return with_loss(start, end, answer)
 
 
