@@ -10,7 +10,7 @@ from typing import Any
 from qa.checkpoints import Arrays, answering_weights, read_checkpoint
 from qa.config import DEFAULT_PRESET, DURATION_SETTINGS, Settings
 from qa.errors import QAError
-from qa.files import damage_as_error, link_or_copy, read_stored_json, write_json
+from qa.files import copy_file, damage_as_error, read_stored_json, remove_partials, write_json
 
 logger = logging.getLogger(__name__)
 
@@ -70,13 +70,14 @@ class Run:
         """Fill the folder, or finish filling it, from a prepared data subfolder."""
         from qa.data.vectors import copy_vectors
 
+        remove_partials(self.folder)
         write_json(
             self.folder / MANIFEST, {"format": FORMAT, "settings": asdict(settings), **origin}
         )
         copy_vectors(vectors, self.vectors)
         for path in (self.dev, self.validation, self.lengths):
             if (data / path.name).exists() and not path.exists():
-                link_or_copy(data / path.name, path)
+                copy_file(data / path.name, path)
 
 
 class TrainedRun:
@@ -99,6 +100,10 @@ class TrainedRun:
         self.checkpoint = path
         arrays, self.record = read_checkpoint(path)
         self.weights: Arrays = answering_weights(arrays)
+
+    def files(self) -> list[Path]:
+        """All that answering reads."""
+        return [self.checkpoint, self.run.folder / MANIFEST, *self.run.vectors.glob("*")]
 
     def fingerprint(self) -> str:
         return hashlib.sha256(b"".join(w.tobytes() for w in self.weights.values())).hexdigest()

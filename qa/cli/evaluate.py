@@ -6,7 +6,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
-from qa.cli.flags import add_settings, add_switch, check_output, given_settings
+from qa.cli.flags import add_settings, add_switch, given_settings
+from qa.cli.outputs import add_overwrite, check_output
 from qa.config import ANSWERING_SETTINGS
 from qa.data.datasets import read_examples, read_predictions
 from qa.data.example import Example
@@ -36,6 +37,7 @@ def add_flags(parser: ArgumentParser) -> None:
     )
     add("--dataset", type=Path, help="Default: the dev file that was given to preprocessing.")
     add("--predictions_out", type=Path, help="Also write the answers here.")
+    add_overwrite(parser)
     add_switch(
         parser, "truncate", "Cut contexts to 300 tokens and questions to 30, as the paper does."
     )
@@ -71,9 +73,10 @@ def _predict(flags: Namespace) -> tuple[Sequence[Example], dict[str, str]]:
     trained = TrainedRun(default_run() if flags.ckpt is True else flags.ckpt)
     if not flags.dataset and not trained.run.dev.exists():
         raise QAError(f"{trained.run.folder} has no dev file: name one with --dataset")
-    examples = _labelled(flags.dataset or trained.run.dev)
+    examples = _labelled(dataset := flags.dataset or trained.run.dev)
     if flags.predictions_out:
-        check_output(flags.predictions_out)
+        ids = [example.id for example in examples]
+        check_output(flags.predictions_out, ids, [dataset, *trained.files()], flags.overwrite)
     from qa.reader import Reader
 
     with Reader(trained, **given_settings(flags)) as reader:

@@ -3,13 +3,11 @@
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Collection
 from dataclasses import fields
-from pathlib import Path
 from typing import Any
 
 from absl.flags import BooleanParser
 
 from qa.config import ANSWERING_SETTINGS, Settings
-from qa.errors import QAError
 
 
 def _boolean(text: str) -> bool:
@@ -59,16 +57,3 @@ def add_reader_flags(parser: ArgumentParser) -> None:
         "--ckpt", metavar="RUN", help="A run folder or a checkpoint. Default: the bundled reader."
     )
     add_settings(parser, ANSWERING_SETTINGS)
-
-
-def check_output(path: Path) -> None:
-    """Fail before the work, rather than after it, where predictions can't or mustn't go."""
-    from qa.data.datasets import read_predictions
-
-    if path.is_dir() or not path.parent.is_dir():
-        raise QAError(f"{path} can't be written: it must be a file in a folder that exists")
-    if path.is_file() and path.stat().st_size:
-        try:
-            read_predictions(path)
-        except QAError:
-            raise QAError(f"{path} exists and holds no predictions, so it is left alone") from None

@@ -6,10 +6,10 @@ the old data or the new, and the folder's other files are never touched.
 
 import json
 import math
+import re
 import secrets
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,12 +17,21 @@ import numpy as np
 
 from qa.data.corpus import Corpus
 from qa.data.hints import Hints
+from qa.data.vectors import VECTOR_FILES
 from qa.errors import QAError
-from qa.files import damage_as_error, read_stored_json, sole_writer, sync_files, write_json
+from qa.files import damage_as_error, read_stored_json, remove_partials, sole_writer, write_json
 
 FORMAT = 1
 MANIFEST = "qa-data.json"
-_PREFIX = "qa-data-"
+# Names the subfolders of a preprocessing that is under way, so that the next can clear up a kill.
+_JOURNAL = ".qa-data-journal.json"
+_SUBFOLDER = re.compile("qa-data-[0-9a-f]{12}")
+_CONTENTS = (
+    *("words.json", "tokens.npy", "examples.npy", "lengths.json"),
+    *("validation.jsonl", "sample.jsonl", "dev.jsonl"),
+    *("soft_labels.npy", "hint_ranges.npy", "hint_states.npy"),
+    *(f"vectors/{name}" for name in VECTOR_FILES),
+)
 
 # A training example. Context and question are a first token and a length; the answer is its first
 # and last token, counted from the context's start.
@@ -58,21 +67,45 @@ class PreparedData:
 def new_prepared_data(data_dir: Path) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Yield an empty subfolder and a manifest to fill. They count once the block has ended well."""
     with sole_writer(data_dir, "preprocess"):
-        folder = data_dir / f"{_PREFIX}{secrets.token_hex(6)}"
+        old = _subfolder_in_use(data_dir)
+        _remove_unused(data_dir)
+        folder = data_dir / f"qa-data-{secrets.token_hex(6)}"
         manifest = {"format": FORMAT, "folder": folder.name}
+        write_json(data_dir / _JOURNAL, {"folders": list(filter(None, (old, folder.name)))})
         try:
-            _remove_unused(data_dir)
             folder.mkdir()
             yield folder, manifest
-            sync_files(folder)
             write_json(data_dir / MANIFEST, manifest)
         finally:
             _remove_unused(data_dir)
 
 
+def _subfolder_in_use(data_dir: Path) -> str | None:
+    path = data_dir / MANIFEST
+    if not path.exists():
+        return None
+    with suppress(ValueError, LookupError, TypeError):
+        if _SUBFOLDER.fullmatch(json.loads(path.read_bytes())["folder"]):
+            return read_stored_json(path, FORMAT)["folder"]
+    raise QAError(
+        f"{path} is damaged, or is not from `qa preprocess`, so it is left alone.\n"
+        "Move it away, or give another --data_dir."
+    )
+
+
 def _remove_unused(data_dir: Path) -> None:
-    manifest = data_dir / MANIFEST
-    named = manifest.read_bytes() if manifest.exists() else b""
-    for folder in data_dir.glob(_PREFIX + "[0-9a-f]" * 12):
-        if folder.name.encode() not in named:
-            shutil.rmtree(folder)
+    """Remove our files from the journal's subfolders, but for the one that the manifest names."""
+    if not (data_dir / _JOURNAL).exists():
+        return
+    for name in set(read_stored_json(data_dir / _JOURNAL)["folders"]):
+        folder = data_dir / name
+        if name == _subfolder_in_use(data_dir) or not _SUBFOLDER.fullmatch(name):
+            continue
+        if not folder.is_symlink():
+            remove_partials(folder)
+            for file in _CONTENTS:
+                (folder / file).unlink(missing_ok=True)
+            for emptied in (folder / "vectors", folder):
+                with suppress(OSError):  # It stays if the user has put something there.
+                    emptied.rmdir()
+    (data_dir / _JOURNAL).unlink()

@@ -22,7 +22,7 @@ from qa.data.split import shuffle_key, split
 from qa.data.tokens import covering_tokens
 from qa.data.vectors import describe_vectors, load_vectors, store_vectors, vectors_identity
 from qa.errors import QAError
-from qa.files import write_json
+from qa.files import replacing, write_bytes, write_json
 
 TRAINING_SAMPLE = 1000
 LEAST_COVERAGE = 0.2
@@ -148,9 +148,10 @@ def preprocess(
     with new_prepared_data(data_dir) as (folder, manifest):
         store_vectors(vectors, folder / "vectors")
         coverage = _coverage(corpus, folder / "vectors", vectors)
-        (folder / "words.json").write_bytes(json.dumps(corpus.words).encode())
+        write_bytes(folder / "words.json", json.dumps(corpus.words).encode())
         for name, array in {"tokens": corpus.tokens, "examples": rows, **arrays}.items():
-            np.save(folder / f"{name}.npy", array)
+            with replacing(folder / f"{name}.npy") as file:
+                np.save(file, array)
         write_examples(folder / "validation.jsonl", validation)
         write_examples(folder / "sample.jsonl", sample)
         manifest |= {"fingerprint": _fingerprint(folder), "questions": len(rows)}

@@ -3,18 +3,22 @@
 import hashlib
 import json
 import mmap
+import os
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 
-from qa.files import damage_as_error, link_or_copy, read_stored_json, write_json
+from qa.files import copy_file, damage_as_error, read_stored_json, write_bytes, write_json
 
 MANIFEST = "vectors.json"
 ROWS_AT_ONCE = 2000
 RANDOM_WIDTH = 50
 RANDOM_SCALE = 0.6
+_TABLES = ("table.f32", "model.safetensors")
+VECTOR_FILES = (*_TABLES, "words.txt", "tokenizer.json", "projection.npz", MANIFEST)
 
 
 class Vectors(Protocol):
@@ -75,7 +79,7 @@ def _store_table(source: Path, folder: Path) -> dict[str, Any]:
     from qa.data.vector_files import convert_table
 
     words, width = convert_table(source, folder / "table.f32")
-    (folder / "words.txt").write_bytes("\n".join(words).encode())
+    write_bytes(folder / "words.txt", "\n".join(words).encode())
     table = np.memmap(folder / "table.f32", "<f4", "r", shape=(len(words), width))
     sample = np.array(table[:: max(1, len(words) // 2000)])
     digest = hashlib.sha256((folder / "words.txt").read_bytes() + sample.tobytes()).hexdigest()
@@ -112,8 +116,11 @@ def copy_vectors(source: Path, target: Path) -> None:
     """Copy stored vectors, or finish a copy that was cut short."""
     target.mkdir(exist_ok=True)
     for file in source.glob("[!.]*"):
-        if not (target / file.name).exists():
-            link_or_copy(file, target / file.name)
+        if file.name in _TABLES:  # On one disk, the copy of a table is a hard link.
+            with suppress(OSError):
+                os.link(file, target / file.name)
+        if file.name not in _TABLES or not (target / file.name).exists():
+            copy_file(file, target / file.name)
 
 
 def describe_vectors(folder: Path) -> dict[str, Any]:

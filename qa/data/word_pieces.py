@@ -6,7 +6,6 @@ word is the sum of its first pieces over the root of their number.
 
 import hashlib
 import os
-import shutil
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path
@@ -17,7 +16,7 @@ from safetensors import SafetensorError, safe_open
 from tokenizers import Tokenizer
 
 from qa.errors import QAError
-from qa.files import damage_as_error
+from qa.files import copy_file, damage_as_error, replacing, write_bytes
 
 WEIGHTS, TOKENIZER, PROJECTION = "model.safetensors", "tokenizer.json", "projection.npz"
 COMPONENTS = 256
@@ -68,7 +67,7 @@ def _standardised(rows: np.ndarray) -> np.ndarray:
 
 def store_word_pieces(source: str, folder: Path) -> dict[str, Any]:
     """Fit the projection once and store it: the signs of principal components are arbitrary."""
-    from safetensors.numpy import save_file
+    from safetensors.numpy import save
 
     table, tokenizer, digest = _read_model(source)
     rows = _standardised(table).astype(np.float64)
@@ -76,9 +75,10 @@ def store_word_pieces(source: str, folder: Path) -> dict[str, Any]:
     variances, components = np.linalg.eigh(np.cov(rows, rowvar=False))
     variances, components = variances[::-1][:COMPONENTS], components[:, ::-1][:, :COMPONENTS]
     projection = (components * SCALE / variances.mean() ** 0.5).astype(np.float32)
-    np.savez(folder / PROJECTION, centre=centre.astype(np.float32), projection=projection)
-    save_file({"word_embeddings.weight": table}, folder / WEIGHTS)
-    shutil.copyfile(tokenizer, folder / TOKENIZER)
+    with replacing(folder / PROJECTION) as file:
+        np.savez(file, centre=centre.astype(np.float32), projection=projection)
+    write_bytes(folder / WEIGHTS, save({"word_embeddings.weight": table}))
+    copy_file(tokenizer, folder / TOKENIZER)
     return {
         "kind": "word-pieces",
         "source": "" if Path(source).is_dir() else source,

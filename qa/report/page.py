@@ -9,7 +9,7 @@ import jinja2
 
 from qa.data.datasets import read_examples
 from qa.errors import QAError
-from qa.files import damage_as_error, read_stored_json, replacing
+from qa.files import damage_as_error, read_stored_json, write_bytes
 from qa.report import analysis, figures
 from qa.runs import Run
 
@@ -120,10 +120,9 @@ def write_report(runs: Mapping[str, Run], folder: Path) -> Path:
     """Returns the page's path. Only files that an earlier report wrote are replaced."""
     files = {folder / name: content for name, content in _Report(runs).files.items()}
     for path in files:
-        if path.exists() and figures.MAKER.encode() not in path.read_bytes()[:400]:
+        if path.is_file() and figures.MAKER.encode() not in path.read_bytes()[:400]:
             raise QAError(f"{path} exists and is not from a report: give another --out")
     folder.mkdir(parents=True, exist_ok=True)
     for path, content in files.items():
-        with replacing(path) as file:
-            file.write(content)
+        write_bytes(path, content)
     return folder / "report.html"

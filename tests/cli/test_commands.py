@@ -75,12 +75,6 @@ def test_missing_and_extra_predictions_get_one_notice(qa, tmp_path):
     assert err.count("\n") == 1 and "99 questions" in err and "1 predictions" in err
 
 
-def test_predictions_never_replace_a_dataset(refused, trained, tmp_path):
-    dataset = shutil.copy(HELDOUT, tmp_path)
-    assert "left alone" in refused("predict", "--ckpt", trained, dataset, dataset)
-    assert read_examples(tmp_path / HELDOUT.name) == read_examples(HELDOUT)
-
-
 def test_a_bare_ckpt_takes_the_default_run_or_else_the_newest(
     qa, refused, trained, small_data, tmp_path, monkeypatch
 ):

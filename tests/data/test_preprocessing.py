@@ -81,7 +81,8 @@ def test_a_table_that_covers_hardly_anything_is_an_error_and_nothing_is_lost(tmp
 
 def test_other_files_are_left_alone_and_old_data_is_replaced(tmp_path):
     (tmp_path / "vectors").mkdir()
-    for name in ("dev.jsonl", "vectors/words.txt", "qa-data-notes"):
+    (tmp_path / "qa-data-202701041200").mkdir()
+    for name in ("dev.jsonl", "vectors/words.txt", "qa-data-x", "qa-data-202701041200/dev.jsonl"):
         (tmp_path / name).write_text("mine")
     mine = files_of(tmp_path)
     preprocess(sample(20), None, "random", tmp_path)
@@ -90,6 +91,34 @@ def test_other_files_are_left_alone_and_old_data_is_replaced(tmp_path):
     assert not first.folder.exists()
     assert PreparedData(tmp_path).manifest["fingerprint"] == first.manifest["fingerprint"]
     assert mine.items() <= files_of(tmp_path).items()
+
+
+@pytest.mark.parametrize(
+    "text", ['{"mine": 1}', "notes", "[]", '{"format": 1, "folder": "../mine"}', '{"folder": 3}']
+)
+def test_a_manifest_that_is_not_ours_is_left_alone(tmp_path, text):
+    (tmp_path / "qa-data.json").write_text(text)
+    with pytest.raises(QAError, match="left alone"):
+        preprocess(sample(20), None, "random", tmp_path)
+    assert (tmp_path / "qa-data.json").read_text() == text
+
+
+def test_a_users_file_inside_the_old_subfolder_outlasts_it(tmp_path):
+    preprocess(sample(20), None, "random", tmp_path)
+    old = PreparedData(tmp_path).folder
+    (old / "notes.txt").write_text("mine")
+    preprocess(sample(30), None, "random", tmp_path)
+    assert [path.name for path in old.iterdir()] == ["notes.txt"]
+
+
+def test_no_file_of_the_package_is_linked(tmp_path):
+    preprocess(sample(20), None, "random", tmp_path / "package")
+    source = PreparedData(tmp_path / "package").folder / "vectors"
+    before = files_of(source)
+    preprocess(sample(20), None, str(source), tmp_path / "data")
+    for path in (PreparedData(tmp_path / "data").folder / "vectors").iterdir():
+        path.write_text("changed")
+    assert files_of(source) == before
 
 
 def test_a_newer_format_is_refused(tmp_path):

@@ -115,7 +115,7 @@ def test_the_latest_checkpoint_is_kept_fresh_and_survives_a_full_disk(
     with pytest.raises(OSError, match=r"latest\.npz"):
         train(small_data, tmp_path, max_steps=6, **TINY)
     assert TrainedRun(tmp_path).record["step"] == 3
-    assert not list(tmp_path.glob("*.partial"))
+    assert not list(tmp_path.glob("*partial"))
     assert train(small_data, tmp_path, max_steps=6, **TINY).history()[-1]["step"] == 6
 
 
