@@ -29,7 +29,8 @@ test: $(INSTALLED)
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy qa benchmarks peer *.py
+	$(BIN)/mypy qa benchmarks tools *.py
+	$(BIN)/lint-imports --no-cache
 
 stress: $(INSTALLED)
 	$(BIN)/python -m pytest -m stress --durations 0

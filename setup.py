@@ -38,6 +38,7 @@ setup(
         "dev": [
             "build",
             "hypothesis",
+            "import-linter>=2.18",
             "mypy",
             "pytest",
             "pytest-xdist",

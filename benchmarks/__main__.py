@@ -7,9 +7,9 @@ from pathlib import Path
 from benchmarks.inputs import write_table
 from benchmarks.timing import ROOT, fastest, timed
 from qa.config import DEFAULT_PRESET, GRAPH_SETTINGS, PRESETS
-from qa.data.datasets import read_examples, write_examples
-from qa.data.downloads import squad_file
-from qa.runs import Run
+from qa.datasets.downloads import squad_file
+from qa.datasets.reading import read_examples, write_examples
+from qa.runs.folders import Run
 
 RESULTS = sorted(ROOT.glob("results/*/"))
 PARTS = ("training", "answering", "presets", "peer")
@@ -158,7 +158,7 @@ def peer(dev: Path, python: str, every: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Print the table of docs/performance.md.")
     parser.add_argument("--squad", type=Path, help="A folder with SQuAD 1.1. Default: download it.")
-    parser.add_argument("--peer_python", help="A Python that has peer/requirements.txt.")
+    parser.add_argument("--peer_python", help="A Python that has tools/requirements.txt.")
     parser.add_argument("--peer_every", type=int, default=12, help="Use every nth dev paragraph.")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     flags = parser.parse_args()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from statistics import median
 
-from qa.data.datasets import read_examples
+from qa.datasets.reading import read_examples
 from qa.metrics import score
 
 SINGLE_QUESTIONS = 100
@@ -18,7 +18,7 @@ SINGLE_QUESTIONS = 100
 
 def load(name: str) -> Callable[[Sequence[tuple[str, str]]], list[str]]:
     if name == "distilbert":
-        from peer.distilbert import DistilBert
+        from tools.distilbert import DistilBert
 
         return DistilBert().answers
     from qa import Reader

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from qa.data.corpus import CorpusBuilder
-from qa.data.example import Example
+from qa.datasets.example import Example
+from qa.text.corpus import CorpusBuilder
 
 
 def write_table(path: Path, examples: Iterable[Example], rows: int, width: int = 300) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from benchmarks.inputs import write_table
 from benchmarks.timing import Timed, timed
-from qa.data.datasets import read_examples, write_examples
-from qa.data.example import Example
+from qa.datasets.example import Example
+from qa.datasets.reading import read_examples, write_examples
 
 SIZES = ((90_000, 220_000, 100_000), (900_000, 2_200_000, 1_000_000))  # questions, table, document
 

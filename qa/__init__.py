@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 from qa.errors import QAError
 
 if TYPE_CHECKING:
+    from qa.answering.answerer import Answer
     from qa.reader import Reader
-    from qa.reading.answering import Answer
 
 __all__ = ["Answer", "QAError", "Reader"]
 

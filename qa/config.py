@@ -7,6 +7,10 @@ from typing import Any
 
 from qa.errors import QAError
 
+# Distillation: the temperature of soft labels; a hint's width, and the int8 value that means 1.
+TEMPERATURE = 2.0
+HINT_WIDTH, HINT_UNIT = 128, 24
+
 _FUSION_LAYERS = re.compile(r"((question,|self,|question,self,)lstm,)+")
 
 
@@ -84,7 +88,7 @@ class Settings:
     seed: int = _setting(0, "Seeds weights, batches and dropout.", least=0, most=2**31 - 1)
     rivals: float = _setting(
         0.0,
-        "Share of questions whose softmax also covers another paragraph of their article.",
+        "Share of questions with a hard negative: another paragraph of their article.",
         least=0,
         most=1,
     )

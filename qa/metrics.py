@@ -4,12 +4,21 @@ import re
 import string
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Protocol
 
-from qa.data.example import Example
 from qa.errors import QAError
 
 _DROP_PUNCTUATION = str.maketrans("", "", string.punctuation)
 _ARTICLES = re.compile(r"\b(?:a|an|the)\b")
+
+
+class Question(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def answers(self) -> Sequence[str] | None:
+        """The accepted answers: none if it is unanswerable, and None if it has no label."""
 
 
 def exact_match(prediction: str, answers: Sequence[str]) -> float:
@@ -31,7 +40,7 @@ def f1(prediction: str, answers: Sequence[str]) -> float:
     return max(_overlap(predicted, _words(answer)) for answer in answers)
 
 
-def score(examples: Sequence[Example], predictions: Mapping[str, str]) -> dict[str, float]:
+def score(examples: Sequence[Question], predictions: Mapping[str, str]) -> dict[str, float]:
     """Mean exact match and F1, from 0 to 100. A question without a prediction scores 0.
 
     A dataset that has an unanswerable question is scored by the SQuAD 2.0 rule, which ignores

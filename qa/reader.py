@@ -5,21 +5,18 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
+from qa.answering.answerer import Answer, Answerer, Request
 from qa.config import ANSWERING_SETTINGS
-from qa.data.batches import single_batch
-from qa.data.example import Example
-from qa.data.limits import check_request
-from qa.data.vectors import load_vectors
+from qa.datasets.example import Example
 from qa.errors import QAError
-from qa.reading.answering import Answer, Answerer, Request
-from qa.runs import TrainedRun
-
-if TYPE_CHECKING:
-    pass
+from qa.runs.folders import TrainedRun
+from qa.text.batches import single_batch
+from qa.text.limits import check_request
+from qa.vectors.stored import load_vectors
 
 Context = str | Sequence[str]
 
@@ -35,7 +32,7 @@ class Reader:
             raise QAError(f"{unknown[0]} is not one of {', '.join(ANSWERING_SETTINGS)}")
         self.settings = replace(trained.settings, **changes)
         self._vectors = load_vectors(trained.run.vectors)
-        from qa.runtime.predictor import Predictor
+        from qa.backends.session import Predictor
 
         self._predictor: Predictor | None = Predictor(trained.weights, self.settings, self._vectors)
         self._idle, self._calls = threading.Condition(), 0

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from qa.data.batches import single_batch
-from qa.data.tokens import token_offsets
-from qa.data.vectors import load_vectors
-from qa.reading.answering import Answer
-from qa.reading.search import ReadPassage, best_spans
-from qa.runs import Run, locate
+from qa.answering.answerer import Answer
+from qa.answering.search import ReadPassage, best_spans
+from qa.runs.folders import Run, locate
+from qa.text.batches import single_batch
+from qa.text.tokens import token_offsets
+from qa.vectors.stored import load_vectors
 
 
 class Codec:

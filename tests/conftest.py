@@ -7,8 +7,8 @@ from hypothesis import settings
 
 from qa import Reader
 from qa.cli import demo, main
-from qa.data.datasets import read_examples
-from qa.data.preprocessing import preprocess
+from qa.datasets.reading import read_examples
+from qa.training.preprocessing import preprocess
 from tests.helpers import HELDOUT, ROOT, sample, train
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

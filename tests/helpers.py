@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from qa.checkpoints import read_checkpoint, weight_names
 from qa.cli.demo import SAMPLE
-from qa.data.datasets import read_examples
-from qa.jobs import TrainingJob
+from qa.datasets.reading import read_examples
+from qa.runs.checkpoints import read_checkpoint, weight_names
+from qa.training.job import TrainingJob
 
 ROOT = Path(__file__).resolve().parents[1]
 TRAIN, HELDOUT = SAMPLE / "train.json", SAMPLE / "heldout.json"
@@ -23,12 +23,12 @@ def sample(count=None):
 
 
 def train(data_dir, run_dir, preset=None, init_from=None, devices=None, **settings):
-    from qa.runtime import training
-    from qa.runtime.devices import Devices
+    from qa.training import loop
+    from qa.training.devices import Devices
 
     job = TrainingJob(data_dir, run_dir, preset, init_from, **settings)
     with job.holding_run():
-        training.train(job, devices or Devices())
+        loop.train(job, devices or Devices())
     return job.run
 
 

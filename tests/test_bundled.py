@@ -7,11 +7,11 @@ import pytest
 from huggingface_hub import try_to_load_from_cache
 
 from qa import Reader
-from qa.data.datasets import read_examples
-from qa.data.vectors import describe_vectors
-from qa.data.word_pieces import TOKENIZER, WEIGHTS
+from qa.datasets.reading import read_examples
 from qa.metrics import score
-from qa.runs import BUNDLED, Run
+from qa.runs.folders import BUNDLED, Run
+from qa.vectors.stored import describe_vectors
+from qa.vectors.word_pieces import TOKENIZER, WEIGHTS
 from tests.helpers import ROOT, files_of, finish, start
 
 

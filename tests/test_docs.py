@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from qa import runs
+from qa.runs import folders
 from tests.helpers import ROOT
 from tests.test_bundled import has_word_pieces
 
@@ -17,7 +17,7 @@ PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 @pytest.mark.parametrize("page", ["answering.md", "api.md", "your-data.md"])
 def test_examples_run(page, qa, request, tmp_path, monkeypatch):
     if not has_word_pieces():  # Offline, a small run stands in for the bundled reader.
-        monkeypatch.setattr(runs, "BUNDLED", request.getfixturevalue("trained"))
+        monkeypatch.setattr(folders, "BUNDLED", request.getfixturevalue("trained"))
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     blocks = BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8"))

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa.data.datasets import read_examples, read_predictions
-from qa.data.example import Example
+from qa.datasets.example import Example
+from qa.datasets.reading import read_examples, read_predictions
 from qa.errors import QAError
 from qa.metrics import exact_match, f1, score
 

@@ -10,11 +10,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from qa import QAError, Reader
-from qa.data import limits
-from qa.data.datasets import read_examples
-from qa.data.example import Example
+from qa.answering import answerer
+from qa.datasets.example import Example
+from qa.datasets.reading import read_examples
 from qa.metrics import score
-from qa.reading import answering
+from qa.text import limits
 from tests.helpers import HELDOUT, python
 
 EXAMPLES = read_examples(HELDOUT)
@@ -35,7 +35,7 @@ def test_batch_mates_padding_and_chunks_change_no_answer(reader, monkeypatch):
     pairs = [*PAIRS[:48], ("Why " * 60, ". " * 400 + PAIRS[50][1])]
     alone = [reader.answer(*pair) for pair in pairs]
     assert_same(reader.answer_all(pairs), alone)
-    monkeypatch.setattr(answering, "CHUNK_ROWS", 7)
+    monkeypatch.setattr(answerer, "CHUNK_ROWS", 7)
     assert_same(reader.answer_all(iter(pairs)), alone)
     assert reader.answer_all([]) == []
 

@@ -9,10 +9,10 @@ import pytest
 
 from benchmarks.inputs import write_table
 from qa import Reader
-from qa.data.prepared import PreparedData
-from qa.data.preprocessing import preprocess
-from qa.data.vectors import load_vectors
-from qa.runs import Run, TrainedRun
+from qa.runs.folders import Run, TrainedRun
+from qa.training.prepared import PreparedData
+from qa.training.preprocessing import preprocess
+from qa.vectors.stored import load_vectors
 from tests.helpers import TINY, TRAIN, as_flags, assert_same_weights, finish, sample, start, train
 
 pytestmark = pytest.mark.stress

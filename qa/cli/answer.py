@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from qa.cli.flags import add_reader_flags, given_settings
-from qa.data.limits import MAX_DOCUMENT_BYTES, check_request
-from qa.data.text_files import display_name, read_text
 from qa.errors import QAError
+from qa.text.decoding import display_name, read_text
+from qa.text.limits import MAX_DOCUMENT_BYTES, check_request
 
 if TYPE_CHECKING:
-    from qa.reading.answering import Answer
+    from qa.answering.answerer import Answer
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -74,7 +74,7 @@ def _typed_questions() -> Iterator[str]:
 
 
 def _as_json(answers: Sequence["Answer"], names: Sequence[str], texts: Sequence[str]) -> str:
-    from qa.reading.excerpts import excerpt, line_number
+    from qa.answering.excerpts import excerpt, line_number
 
     rows = [
         {
@@ -93,7 +93,7 @@ def _as_json(answers: Sequence["Answer"], names: Sequence[str], texts: Sequence[
 
 def as_text(answers: Sequence["Answer"], names: Sequence[str], texts: Sequence[str]) -> str:
     """Each answer and its score, then its place and its sentence. No control code gets through."""
-    from qa.reading.excerpts import excerpt, line_number
+    from qa.answering.excerpts import excerpt, line_number
 
     lines = []
     for answer in answers:

@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from qa.cli.answer import as_text
-from qa.data.datasets import read_examples
+from qa.datasets.reading import read_examples
 from qa.metrics import score
 
 logger = logging.getLogger(__name__)
@@ -22,11 +22,11 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> None:
-    from qa.data.preprocessing import preprocess
-    from qa.jobs import TrainingJob
     from qa.reader import Reader
-    from qa.runtime.devices import Devices
-    from qa.runtime.training import train
+    from qa.training.devices import Devices
+    from qa.training.job import TrainingJob
+    from qa.training.loop import train
+    from qa.training.preprocessing import preprocess
 
     logger.info("The sample is model-written, and its word vectors are random.")
     heldout = read_examples(SAMPLE / "heldout.json")

@@ -9,8 +9,8 @@ from pathlib import Path
 from qa.cli.flags import add_settings, add_switch, given_settings
 from qa.cli.outputs import add_overwrite, check_output
 from qa.config import ANSWERING_SETTINGS
-from qa.data.datasets import read_examples, read_predictions
-from qa.data.example import Example
+from qa.datasets.example import Example
+from qa.datasets.reading import read_examples, read_predictions
 from qa.errors import QAError
 from qa.files import write_json
 from qa.metrics import score
@@ -68,7 +68,7 @@ def _labelled(path: Path) -> list[Example]:
 
 
 def _predict(flags: Namespace) -> tuple[Sequence[Example], dict[str, str]]:
-    from qa.runs import TrainedRun, default_run
+    from qa.runs.folders import TrainedRun, default_run
 
     trained = TrainedRun(default_run() if flags.ckpt is True else flags.ckpt)
     if not flags.dataset and not trained.run.dev.exists():

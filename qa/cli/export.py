@@ -14,11 +14,11 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> None:
-    from qa.data.vectors import describe_vectors
-    from qa.runs import TrainedRun
+    from qa.runs.folders import TrainedRun
+    from qa.vectors.stored import describe_vectors
 
     trained = TrainedRun(flags.ckpt)
     width = describe_vectors(trained.run.vectors)["width"]
-    from qa.runtime.export import export
+    from qa.backends.export import export
 
     print(export(trained, width, flags.out))

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from qa.cli.flags import add_reader_flags, given_settings
 from qa.cli.outputs import add_overwrite, check_output
-from qa.data.datasets import read_examples
+from qa.datasets.reading import read_examples
 from qa.files import is_stream, write_json
 
 
@@ -18,7 +18,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> None:
-    from qa.runs import TrainedRun
+    from qa.runs.folders import TrainedRun
 
     examples, trained = read_examples(flags.dataset), TrainedRun(flags.ckpt)
     ids = [example.id for example in examples]

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from qa.cli.flags import add_switch
-from qa.data.datasets import read_examples
+from qa.datasets.reading import read_examples
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -27,11 +27,11 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> None:
-    from qa.data.downloads import glove_file, squad_file
-    from qa.data.hints import read_hints
-    from qa.data.preprocessing import preprocess
-    from qa.data.soft_labels import read_soft_labels
-    from qa.runs import vectors_of_run
+    from qa.datasets.downloads import glove_file, squad_file
+    from qa.runs.folders import vectors_of_run
+    from qa.training.hints import read_hints
+    from qa.training.preprocessing import preprocess
+    from qa.training.soft_labels import read_soft_labels
 
     examples = read_examples(flags.train_file or squad_file("train-v1.1.json"))
     dev_file = flags.dev_file or (None if flags.train_file else squad_file("dev-v1.1.json"))

@@ -14,7 +14,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> None:
-    from qa.runs import MANIFEST, Run, short_names
+    from qa.runs.folders import MANIFEST, Run, short_names
 
     runs = {name: Run(folder) for name, folder in short_names(flags.runs).items()}
     for one in runs.values():

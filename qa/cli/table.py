@@ -12,7 +12,7 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> None:
-    from qa.results import scores_of
-    from qa.runs import short_names
+    from qa.report.scores import scores_of
+    from qa.runs.folders import short_names
 
     print(markdown_table({name: scores_of(path) for name, path in short_names(flags.runs).items()}))

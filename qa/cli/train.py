@@ -30,8 +30,8 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> None:
-    from qa.jobs import TrainingJob
-    from qa.runs import RUNS
+    from qa.runs.folders import RUNS
+    from qa.training.job import TrainingJob
 
     name = flags.preset or ("fine-tuned" if flags.init_from else DEFAULT_PRESET)
     run_dir = flags.run_dir or RUNS / name
@@ -48,8 +48,8 @@ def run(flags: Namespace) -> None:
             return
         if flags.bfloat16:
             os.environ.update(_BFLOAT16_ENVIRONMENT)
-        from qa.runtime.devices import Devices
-        from qa.runtime.training import train
+        from qa.training.devices import Devices
+        from qa.training.loop import train
 
         progress = train(job, Devices(flags.xla, job.cluster, bfloat16=flags.bfloat16))
     best = f"; best validation F1 {progress.best_f1:.1f}" if progress.best_f1 >= 0 else ""

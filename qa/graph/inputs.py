@@ -2,9 +2,9 @@
 
 import tensorflow.compat.v1 as tf
 
-from qa.data import spelling
-from qa.data.batches import Batch
 from qa.graph.layers import Dropout, Text, attend, dense, weight
+from qa.text import spelling
+from qa.text.batches import Batch
 
 WORD_SIZE = 128
 CHARACTER_SIZE = 16

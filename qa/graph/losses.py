@@ -2,10 +2,9 @@
 
 import tensorflow.compat.v1 as tf
 
-from qa.data.batches import Labels
-from qa.data.hints import UNIT
-from qa.data.soft_labels import TEMPERATURE
+from qa.config import HINT_UNIT, TEMPERATURE
 from qa.graph.layers import LOG_ZERO
+from qa.text.batches import Labels
 
 
 def _cross_entropy(targets: tf.Tensor, logits: tf.Tensor, groups: tf.Tensor) -> tf.Tensor:
@@ -32,7 +31,7 @@ def span_loss(start: tf.Tensor, end: tf.Tensor, labels: Labels, teacher_weight: 
 
 def hint_loss(guesses: tf.Tensor, labels: Labels) -> tf.Tensor:
     """Each row's mean squared error at the tokens that have a hint, summed over the batch."""
-    hints = tf.cast(labels.hints, guesses.dtype) / UNIT
+    hints = tf.cast(labels.hints, guesses.dtype) / HINT_UNIT
     hinted = tf.sign(tf.reduce_max(tf.abs(hints), -1))  # [B, C]
     errors = tf.reduce_mean(tf.square(guesses - hints), -1) * hinted
     return tf.reduce_sum(errors / tf.maximum(tf.reduce_sum(hinted, 1, keepdims=True), 1))

@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 import tensorflow.compat.v1 as tf
 
-from qa.config import Settings
-from qa.data import hints
-from qa.data.batches import Batch, Labels
-from qa.data.spelling import SPELLING_WIDTH
+from qa.config import HINT_WIDTH, Settings
 from qa.graph import inputs, pointers, scorers
 from qa.graph.coattention import coattention
 from qa.graph.fusion import fusion
@@ -18,6 +15,8 @@ from qa.graph.loops import loop_kind
 from qa.graph.losses import hint_loss
 from qa.graph.lstm import bilstm, lstm
 from qa.graph.match_lstm import match_lstm
+from qa.text.batches import Batch, Labels
+from qa.text.spelling import SPELLING_WIDTH
 
 INPUTS: dict[str, Callable[[Batch, Dropout], tuple[Text, Text, tf.Tensor | None]]] = {
     "vectors": inputs.word_vectors,
@@ -67,7 +66,7 @@ def _read(batch: Batch, settings: Settings, dropout: Dropout) -> Reading:
         start, end, loss = DECODERS[settings.decoder](context, question, settings, dropout)
     if not settings.hint_weight:
         return Reading(start, end, loss, attention)
-    guesses, share = dense("hints", matched, hints.WIDTH), settings.hint_weight
+    guesses, share = dense("hints", matched, HINT_WIDTH), settings.hint_weight
     return Reading(start, end, lambda y: loss(y) + share * hint_loss(guesses, y), attention)
 
 
@@ -105,5 +104,5 @@ def label_placeholders() -> Labels:
         tf.placeholder(tf.int32, [None, 2], "answers"),
         tf.placeholder(tf.int32, [None], "groups"),
         tf.placeholder(tf.float32, [None, 2, None], "teacher"),
-        tf.placeholder(tf.int8, [None, None, hints.WIDTH], "hints"),
+        tf.placeholder(tf.int8, [None, None, HINT_WIDTH], "hints"),
     )

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import tensorflow.compat.v1 as tf
 
 from qa.config import Settings
-from qa.data.batches import Labels
 from qa.graph.layers import Dropout, Text, dense, linear, score, weighted_sum
 from qa.graph.losses import span_loss
 from qa.graph.lstm import lstm_step
+from qa.text.batches import Labels
 
 SEQUENCE_STEPS = 16
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
-from qa.data.example import Example
+from qa.datasets.example import Example
 from qa.metrics import exact_match, f1
 
 QUESTION_WORDS = ("what", "which", "who", "when", "where", "why", "how many", "how", "other")

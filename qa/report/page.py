@@ -7,11 +7,11 @@ from typing import Any
 
 import jinja2
 
-from qa.data.datasets import read_examples
+from qa.datasets.reading import read_examples
 from qa.errors import QAError
 from qa.files import damage_as_error, read_stored_json, write_bytes
 from qa.report import analysis, figures
-from qa.runs import Run
+from qa.runs.folders import Run
 
 EXAMPLES_OF_EACH_KIND = 3
 

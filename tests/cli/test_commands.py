@@ -11,7 +11,7 @@ import pytest
 from benchmarks.inputs import write_table
 from qa.cli import demo
 from qa.cli.main import COMMANDS
-from qa.data.datasets import read_examples
+from qa.datasets.reading import read_examples
 from tests.helpers import HELDOUT, TINY, TRAIN, finish, python, start, train
 
 EXAMPLE = read_examples(HELDOUT)[0]
@@ -90,8 +90,8 @@ def test_a_bare_ckpt_takes_the_default_run_or_else_the_newest(
 def test_preprocess_downloads_by_default(qa, tmp_path, monkeypatch):
     write_table(tmp_path / "glove.txt", read_examples(TRAIN), 2000, width=2)
     files = {"train-v1.1.json": TRAIN, "dev-v1.1.json": HELDOUT}
-    monkeypatch.setattr("qa.data.downloads.squad_file", files.get)
-    monkeypatch.setattr("qa.data.downloads.glove_file", lambda: tmp_path / "glove.txt")
+    monkeypatch.setattr("qa.datasets.downloads.squad_file", files.get)
+    monkeypatch.setattr("qa.datasets.downloads.glove_file", lambda: tmp_path / "glove.txt")
     status, out, _ = qa("preprocess", "--data_dir", tmp_path / "data", "--drop_long")
     assert status == 0 and "of 600 questions" in out and "glove.txt (2-d)" in out
     assert len(list(tmp_path.glob("data/*/dev.jsonl"))) == 1

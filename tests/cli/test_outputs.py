@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from qa.cli.outputs import check_output
-from qa.data.datasets import read_examples
+from qa.datasets.reading import read_examples
 from tests.helpers import HELDOUT, files_of, finish, start
 
 ID = read_examples(HELDOUT)[0].id

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from qa.data import spelling
-from qa.data.hints import UNIT
+from qa.config import HINT_UNIT
+from qa.text import spelling
 
 
 def sigmoid(x):
@@ -211,6 +211,6 @@ def read(weights, settings, context, question, answer, hints):
     hr = MATCHERS[settings.matcher](p / "matcher", hc, hq, settings, (c_words, q_words))
     start, end, loss = DECODERS[settings.decoder](p / "decoder", hr, hq, settings, answer)
     if settings.hint_weight and len(hinted := np.flatnonzero(hints.any(1))):
-        errors = p.dense("hints", hr[hinted]) - hints[hinted] / UNIT
+        errors = p.dense("hints", hr[hinted]) - hints[hinted] / HINT_UNIT
         loss += settings.hint_weight * np.mean(errors**2)
     return start, end, loss

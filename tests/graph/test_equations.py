@@ -5,16 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from qa.checkpoints import initial_weights
-from qa.config import PRESETS, Settings
-from qa.data import hints
-from qa.data.batches import Batcher, Labels, pad_rows
-from qa.data.corpus import CorpusBuilder
-from qa.data.vectors import hashed_vectors
+from qa.backends.graphs import building, feeds, open_session, session_config
+from qa.backends.session import answering_graph
+from qa.config import HINT_WIDTH, PRESETS, Settings
 from qa.graph import model
 from qa.graph.loops import compiled
-from qa.runtime.predictor import answering_graph
-from qa.runtime.sessions import building, feeds, open_session, session_config
+from qa.runs.checkpoints import initial_weights
+from qa.text.batches import Batcher, Labels, pad_rows
+from qa.text.corpus import CorpusBuilder
+from qa.vectors.stored import hashed_vectors
 from tests.graph import reference
 
 import tensorflow.compat.v1 as tf  # isort: skip
@@ -38,8 +37,8 @@ def ragged_batch(fixed_rows=0):
     count = len(batch.questions)
     answers = pad_rows(np.array([row[2] for row in ROWS]), count, -1)
     width = batch.contexts.shape[1]
-    states = np.zeros((count, width, hints.WIDTH), np.int8)
-    states[0, 5:9], states[2, :2] = np.split(np.arange(6 * hints.WIDTH).reshape(6, -1) % 49, [4])
+    states = np.zeros((count, width, HINT_WIDTH), np.int8)
+    states[0, 5:9], states[2, :2] = np.split(np.arange(6 * HINT_WIDTH).reshape(6, -1) % 49, [4])
     return batch, Labels(answers, np.arange(count), np.zeros((count, 2, width)), states)
 
 

@@ -3,9 +3,9 @@ from dataclasses import replace
 
 import pytest
 
-from qa.data.example import Example
-from qa.data.preprocessing import preprocess
+from qa.datasets.example import Example
 from qa.report import analysis
+from qa.training.preprocessing import preprocess
 from tests.helpers import TINY, sample, train
 
 

@@ -1,0 +1,1 @@
+"""Passages to answers: batching, the span search and excerpts."""

@@ -1,0 +1,192 @@
+"""From questions and documents to answers. Validation, evaluation and the Reader all use this."""
+
+import bisect
+import logging
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from qa.answering.search import ReadPassage, Span, best_spans
+from qa.config import Settings
+from qa.datasets.example import Example
+from qa.documents.passages import Passage, split_document
+from qa.documents.retrieval import PassageIndex, word_terms
+from qa.text.batches import Batch, Batcher, alike_in_length
+from qa.text.corpus import MAX_CONTEXT_TOKENS, MAX_QUESTION_TOKENS, Corpus, CorpusBuilder
+from qa.text.limits import check_sizes
+from qa.vectors.stored import Vectors
+
+logger = logging.getLogger(__name__)
+
+BATCH_ROWS = 48
+BATCH_TOKENS = 10_000
+# Questions are taken a chunk at a time, which bounds memory.
+CHUNK_ROWS = 12_000
+CHUNK_TOKENS = 1_000_000
+
+Model = Callable[[Batch], Sequence[np.ndarray]]  # start and end logits, each [B, C]
+Request = tuple[str, tuple[str, ...]]  # a question and its documents
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """`text` is `context[start:end]`; `score`, from 0 to 1, is its share of all spans read.
+
+    Where a question is put to several documents, `document` is the index of the one it is in.
+    """
+
+    text: str
+    start: int
+    end: int
+    score: float
+    document: int = 0
+
+
+class _Library(NamedTuple):
+    """A request's documents, tokenized. Positions count from the start of the chunk's corpus."""
+
+    texts: tuple[str, ...]
+    firsts: list[int]
+    offsets: list[np.ndarray]
+    passages: list[Passage]
+
+    def answer(self, span: Span) -> Answer:
+        index = bisect.bisect_right(self.firsts, span.first) - 1
+        first, offsets = self.firsts[index], self.offsets[index]
+        start, end = int(offsets[span.first - first, 0]), int(offsets[span.last - first, 1])
+        return Answer(self.texts[index][start:end], start, end, span.probability, index)
+
+
+class _Chunk:
+    """Some requests in one corpus. Each distinct set of documents is tokenized once."""
+
+    def __init__(self, settings: Settings, truncate: bool) -> None:
+        self._limit, self._truncate = settings.passages or math.inf, truncate
+        self._builder, self._rows = CorpusBuilder(), 0
+        self._libraries: dict[tuple[str, ...], _Library] = {}
+        self.requests: list[tuple[tuple[int, int], _Library]] = []
+
+    def has_room_for(self, documents: tuple[str, ...]) -> bool:
+        tokens_fit = len(self._builder) < CHUNK_TOKENS or documents in self._libraries
+        return tokens_fit and self._rows < CHUNK_ROWS
+
+    def add(self, question: str, documents: tuple[str, ...]) -> None:
+        if documents not in self._libraries:
+            self._libraries[documents] = self._tokenize(documents)
+        first, offsets = self._builder.add(question)
+        length = len(offsets[: MAX_QUESTION_TOKENS if self._truncate else None])
+        self.requests.append(((first, length), self._libraries[documents]))
+        self._rows += int(min(len(self._libraries[documents].passages), self._limit)) or 1
+
+    def _tokenize(self, documents: tuple[str, ...]) -> _Library:
+        library = _Library(documents, [], [], [])
+        for text in documents:
+            first, offsets = self._builder.add(text)
+            library.firsts.append(first)
+            library.offsets.append(offsets)
+            for passage in split_document(
+                text, offsets[: MAX_CONTEXT_TOKENS if self._truncate else None]
+            ):
+                library.passages.append(passage._replace(first=first + passage.first))
+        return library
+
+    def finish(self) -> tuple[Corpus, list[list[Passage]]]:
+        """The corpus, and the passages that each request reads: all, or the best by BM25."""
+        corpus, terms, indexes = self._builder.build(), None, {}
+        chosen = []
+        for question, library in self.requests:
+            passages = library.passages if question[1] else []
+            if len(passages) > self._limit:
+                terms = word_terms(corpus) if terms is None else terms
+                if library.texts not in indexes:
+                    ranges = np.array([passage[:2] for passage in passages])
+                    indexes[library.texts] = PassageIndex(corpus.tokens, terms, ranges)
+                best = indexes[library.texts].ranked(np.array(question))[: int(self._limit)]
+                passages = [passages[index] for index in sorted(best)]
+            chosen.append(passages)
+        return corpus, chosen
+
+
+@dataclass(frozen=True)
+class Answerer:
+    settings: Settings
+    vectors: Vectors
+    model: Model
+    threads: int = 1  # batches in flight
+    fixed_shapes: bool = False
+
+    def answers(
+        self, requests: Iterable[Request], k: int = 1, truncate: bool = False
+    ) -> Iterator[list[Answer]]:
+        """Up to k answers for each request, in order; none if its question or text is blank."""
+        chunk = _Chunk(self.settings, truncate)
+        for question, documents in requests:
+            if not chunk.has_room_for(documents):
+                yield from self._answer_chunk(chunk, k)
+                chunk = _Chunk(self.settings, truncate)
+            chunk.add(question, documents)
+        yield from self._answer_chunk(chunk, k)
+
+    def predict(self, examples: Sequence[Example], truncate: bool = False) -> dict[str, Answer]:
+        """The best answer by id. A blank question or context gets an empty one."""
+        for example in examples:
+            check_sizes(example.question, [example.context], f"question {example.id!r}")
+        found = self.answers(((e.question, (e.context,)) for e in examples), 1, truncate)
+        progress = tqdm(found, "answering", len(examples), False, unit="question", disable=None)
+        best = {
+            example.id: answers[0] if answers else Answer("", 0, 0, 0.0)
+            for answers, example in zip(progress, examples, strict=True)
+        }
+        if blank := sum(not answer.text for answer in best.values()):
+            logger.warning("%d with a blank question or context got an empty prediction.", blank)
+        return best
+
+    def _answer_chunk(self, chunk: _Chunk, k: int) -> Iterator[list[Answer]]:
+        corpus, chosen = chunk.finish()
+        rows = [
+            (passage[:2], question)
+            for (question, _), passages in zip(chunk.requests, chosen, strict=True)
+            for passage in passages
+        ]
+        logits = iter(self._logits(corpus, np.array(rows)) if rows else [])
+        for (_, library), passages in zip(chunk.requests, chosen, strict=True):
+            read = [ReadPassage(p.first, p.owned, *next(logits)) for p in passages]
+            spans = islice(best_spans(read, self.settings), k) if read else ()
+            yield [library.answer(span) for span in spans]
+
+    def _logits(self, corpus: Corpus, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Start and end logits for each of [rows, 2, 2]: a context's range and a question's."""
+        batcher = Batcher(
+            corpus.within(rows.reshape(-1, 2)), self.vectors, self.settings.reads_spelling
+        )
+        contexts, questions = rows[:, 0], rows[:, 1]
+        logits = {}
+
+        def run(batch_rows: np.ndarray) -> None:
+            fixed_rows = self.fixed_shapes * (BATCH_ROWS if len(rows) > 1 else 1)
+            batch = batcher.batch(contexts[batch_rows], questions[batch_rows], fixed_rows)
+            for row, start, end in zip(batch_rows, *self.model(batch), strict=False):
+                logits[row] = start[: contexts[row, 1]], end[: contexts[row, 1]]
+
+        # Questions about one context share work, so they stay together, under their longest.
+        _, context_of = np.unique(contexts[:, 0], return_inverse=True)
+        longest = np.zeros(len(rows), int)
+        np.maximum.at(longest, context_of, questions[:, 1])
+        size = min(BATCH_ROWS, math.ceil(len(rows) / self.threads))
+        batches = [
+            part
+            for batch in alike_in_length(contexts[:, 1], longest[context_of], size, regrouped=3)
+            for part in np.array_split(batch, math.ceil(contexts[batch, 1].sum() / BATCH_TOKENS))
+        ]
+        if len(batches) == 1:
+            run(batches[0])
+        else:
+            with ThreadPoolExecutor(self.threads) as pool:
+                list(pool.map(run, reversed(batches)))
+        return [logits[row] for row in range(len(rows))]

@@ -1,0 +1,67 @@
+"""The graph for answering, with its weights as constants, and a session that runs it."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from qa.answering.answerer import Answerer
+from qa.backends.graphs import (
+    ON_CALLING_THREAD,
+    building,
+    feeds,
+    open_session,
+    session_config,
+    visible_gpus,
+)
+from qa.backends.process import usable_cores
+from qa.backends.startup import tf
+from qa.config import Settings
+from qa.errors import QAError
+from qa.graph.loops import compiled, without_gradients
+from qa.graph.model import batch_placeholders, read
+from qa.runs.checkpoints import Arrays
+from qa.text.batches import Batch
+from qa.vectors.stored import Vectors
+
+
+def answering_graph(
+    weights: Arrays, settings: Settings, vector_width: int, xla: bool = False
+) -> tuple[Batch, Sequence[tf.Tensor]]:
+    """In the current graph: placeholders, and the start logits, end logits and attention."""
+
+    @cache
+    def constant(name: str, shape: tuple[int, ...]) -> tf.Tensor:
+        if name not in weights or weights[name].shape != shape:
+            raise QAError(f"the checkpoint is not this run's: it has no {name} of shape {shape}")
+        return tf.constant(weights[name])
+
+    def outputs(batch: Batch) -> Sequence[tf.Tensor]:
+        with without_gradients():
+            reading = read(constant, batch, settings)
+        return reading.start, reading.end, reading.attention
+
+    batch = batch_placeholders(vector_width)
+    return batch, compiled(outputs, xla)(batch)
+
+
+class Predictor:
+    """Safe to call from several threads."""
+
+    def __init__(
+        self, weights: Arrays, settings: Settings, vectors: Vectors, xla: bool | None = None
+    ) -> None:
+        xla = bool(visible_gpus()) if xla is None else xla
+        with building(portable=xla) as graph:
+            self._batch, self._outputs = answering_graph(weights, settings, vectors.width, xla)
+        self._session = open_session(graph, session_config(ops_at_once=2, threads_per_op=1))
+        self.answerer = Answerer(settings, vectors, self.logits, 2 if xla else usable_cores(), xla)
+
+    def logits(self, batch: Batch) -> Sequence[np.ndarray]:
+        return self._session.run(self._outputs[:2], feeds(self._batch, batch), ON_CALLING_THREAD)
+
+    def attention(self, batch: Batch) -> np.ndarray:
+        return self._session.run(self._outputs[2], feeds(self._batch, batch))
+
+    def close(self) -> None:
+        self._session.close()

@@ -1,1 +1,0 @@
-"""Text to arrays: downloads, dataset formats, tokens, vectors and batches. No TensorFlow."""

@@ -1,0 +1,1 @@
+"""Files of questions to `Example`s, and the downloads of public data."""

@@ -1,1 +1,0 @@
-"""Logits to answers: the span search, long documents, and batching. No TensorFlow."""

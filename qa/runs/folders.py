@@ -1,0 +1,141 @@
+"""A run folder: settings, vectors, checkpoints and logs. It needs nothing else to answer."""
+
+import hashlib
+import json
+import logging
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from qa.config import DEFAULT_PRESET, DURATION_SETTINGS, Settings
+from qa.errors import QAError
+from qa.files import copy_file, damage_as_error, read_stored_json, remove_partials, write_json
+from qa.runs.checkpoints import Arrays, answering_weights, read_checkpoint
+
+logger = logging.getLogger(__name__)
+
+FORMAT = 1
+MANIFEST = "run.json"
+RUNS = Path("runs")
+BUNDLED = Path(__file__).parents[1] / "bundled"
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.vectors = folder / "vectors"
+        self.best, self.latest = folder / "best.npz", folder / "latest.npz"
+        self.metrics, self.analysis = folder / "metrics.jsonl", folder / "analysis.json"
+        self.dev, self.validation = folder / "dev.jsonl", folder / "validation.jsonl"
+        self.lengths, self.scores = folder / "lengths.json", folder / "scores.json"
+
+    def manifest(self) -> dict[str, Any]:
+        if not (self.folder / MANIFEST).is_file():
+            raise QAError(f"{self.folder} is not a run folder: it has no {MANIFEST}")
+        return read_stored_json(self.folder / MANIFEST, FORMAT)
+
+    def settings(self) -> Settings:
+        with damage_as_error(self.folder / MANIFEST):
+            return Settings(**self.manifest()["settings"])
+
+    def history(self) -> list[dict[str, Any]]:
+        """The lines of metrics.jsonl."""
+        with damage_as_error(self.metrics):
+            lines = self.metrics.read_bytes().splitlines() if self.metrics.exists() else []
+            return [json.loads(line) for line in lines]
+
+    def check_matches(self, settings: Settings, origin: dict[str, Any]) -> None:
+        """Refuse to mix two runs in one folder. `origin` identifies the data and first weights."""
+        if not (self.folder / MANIFEST).exists():
+            ours = (path for path in vars(self).values() if path != self.folder)
+            if taken := [path.name for path in ours if path.exists()]:
+                raise QAError(
+                    f"{self.folder} is not a run but holds {taken[0]}: use another folder"
+                )
+            return
+        manifest, before = self.manifest(), asdict(self.settings())
+        differences = [
+            f"{name} {before[name]} (now {value})"
+            for name, value in asdict(settings).items()
+            if value != before[name] and name not in DURATION_SETTINGS
+        ]
+        differences += [f"other {name}" for name in origin if manifest.get(name) != origin[name]]
+        if differences:
+            raise QAError(
+                f"{self.folder} was trained with {', '.join(differences)}.\n"
+                "Give the same again to resume it, or another --run_dir."
+            )
+
+    def set_up(self, settings: Settings, origin: dict[str, Any], data: Path, vectors: Path) -> None:
+        """Fill the folder, or finish filling it, from a prepared data subfolder."""
+        from qa.vectors.stored import copy_vectors
+
+        remove_partials(self.folder)
+        write_json(
+            self.folder / MANIFEST, {"format": FORMAT, "settings": asdict(settings), **origin}
+        )
+        copy_vectors(vectors, self.vectors)
+        for path in (self.dev, self.validation, self.lengths):
+            if (data / path.name).exists() and not path.exists():
+                copy_file(data / path.name, path)
+
+
+class TrainedRun:
+    """A run and the weights of one of its checkpoints."""
+
+    def __init__(self, path: str | Path | None) -> None:
+        """`path` is a run folder, for its best checkpoint or else its latest, or one checkpoint.
+
+        None, or "bundled" where nothing has that name, is the reader that ships with the package.
+        """
+        path = locate(path)
+        if not path.exists():
+            raise QAError(f"{path} does not exist: name a run folder or a checkpoint")
+        self.run = Run(path if path.is_dir() else path.parent)
+        self.settings = self.run.settings()
+        if path.is_dir():
+            path = self.run.best if self.run.best.exists() else self.run.latest
+            if not path.exists():
+                raise QAError(f"{self.run.folder} has no checkpoint yet")
+        self.checkpoint = path
+        arrays, self.record = read_checkpoint(path)
+        self.weights: Arrays = answering_weights(arrays)
+
+    def files(self) -> list[Path]:
+        """All that answering reads."""
+        return [self.checkpoint, self.run.folder / MANIFEST, *self.run.vectors.glob("*")]
+
+    def fingerprint(self) -> str:
+        return hashlib.sha256(b"".join(w.tobytes() for w in self.weights.values())).hexdigest()
+
+
+def locate(path: str | Path | None) -> Path:
+    if path == "":
+        raise QAError("the name of the run is empty")
+    return (
+        BUNDLED if path is None or (path == "bundled" and not Path(path).exists()) else Path(path)
+    )
+
+
+def vectors_of_run(path: str) -> Path | None:
+    """The stored vectors, if `path` names a run."""
+    return Run(locate(path)).vectors if (locate(path) / MANIFEST).is_file() else None
+
+
+def default_run() -> Path:
+    """The default preset's run, else the newest under runs/."""
+    folder = RUNS / DEFAULT_PRESET
+    if not (folder / MANIFEST).exists():
+        checkpoints = [path for path in RUNS.glob("*/*.npz") if path.with_name(MANIFEST).exists()]
+        if not checkpoints:
+            raise QAError(f"there is no run under {RUNS}/: train one, or give --ckpt a run folder")
+        folder = max(checkpoints, key=lambda path: path.stat().st_mtime).parent
+    logger.info("Using %s.", folder)
+    return folder
+
+
+def short_names(folders: list[Path]) -> dict[str, Path]:
+    """Each folder under its own name, or under its path where two have one name."""
+    names = [folder.resolve().name for folder in folders]
+    pairs = zip(names, folders, strict=True)
+    return {name if names.count(name) == 1 else str(folder): folder for name, folder in pairs}

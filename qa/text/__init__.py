@@ -1,0 +1,1 @@
+"""Bytes to arrays: decoding, tokens, spelling, batches and limits."""

@@ -1,0 +1,1 @@
+"""From examples to a trained run: preprocessing, batches, updates and the loop."""

@@ -1,0 +1,1 @@
+"""Words to frozen vectors: tables and word pieces."""

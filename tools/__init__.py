@@ -1,0 +1,1 @@
+"""What only maintainers run: the teacher, the benchmark's peer and bundling."""
