@@ -32,9 +32,10 @@ class Reader:
             raise QAError(f"{unknown[0]} is not one of {', '.join(ANSWERING_SETTINGS)}")
         self.settings = replace(trained.settings, **changes)
         self._vectors = load_vectors(trained.run.vectors)
-        from qa.backends.session import Predictor
+        from qa.backends.session import SessionBackend
 
-        self._predictor: Predictor | None = Predictor(trained.weights, self.settings, self._vectors)
+        backend = SessionBackend(trained.weights, self.settings, self._vectors.width)
+        self._backend: SessionBackend | None = backend
         self._idle, self._calls = threading.Condition(), 0
 
     @classmethod
@@ -75,15 +76,15 @@ class Reader:
     def logits(self, question: str, context: str) -> tuple[np.ndarray, np.ndarray]:
         """The start and the end logit of each token of a context, read in one piece."""
         with self._answerer() as answerer:
-            start, end = answerer.model(single_batch(question, context, self._vectors))
+            start, end = answerer.backend.logits(single_batch(question, context, self._vectors))
         return start[0], end[0]
 
     @contextmanager
     def _answerer(self) -> Iterator[Answerer]:
         with self._idle:
-            if self._predictor is None:
+            if self._backend is None:
                 raise QAError("this Reader is closed")
-            answerer = self._predictor.answerer
+            answerer = Answerer(self.settings, self._vectors, self._backend)
             self._calls += 1
         try:
             yield answerer
@@ -95,10 +96,10 @@ class Reader:
     def close(self) -> None:
         """Wait for the calls in flight, then free the session. Closing twice does no harm."""
         with self._idle:
-            predictor, self._predictor = self._predictor, None
+            backend, self._backend = self._backend, None
             self._idle.wait_for(lambda: not self._calls)
-        if predictor:
-            predictor.close()
+        if backend:
+            backend.close()
 
     def __enter__(self) -> Self:
         return self

@@ -6,7 +6,7 @@ import numpy as np
 
 from qa.answering.answerer import Answer
 from qa.answering.search import ReadPassage, best_spans
-from qa.runs.folders import Run, locate
+from qa.runs.folders import Run, run_path
 from qa.text.batches import single_batch
 from qa.text.tokens import token_offsets
 from qa.vectors.stored import load_vectors
@@ -16,7 +16,7 @@ class Codec:
     """Uses the vectors and settings of the run that was exported. It loads no TensorFlow."""
 
     def __init__(self, run: str | Path | None = None) -> None:
-        folder = Run(locate(run))
+        folder = Run(run_path(run))
         self._settings, self._vectors = folder.settings(), load_vectors(folder.vectors)
 
     def inputs(self, question: str, context: str) -> dict[str, np.ndarray]:

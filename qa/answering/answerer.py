@@ -3,16 +3,16 @@
 import bisect
 import logging
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from tqdm import tqdm
 
-from qa.answering.search import ReadPassage, Span, best_spans
+from qa.answering.search import ReadPassage, TokenSpan, best_spans
 from qa.config import Settings
 from qa.datasets.example import Example
 from qa.documents.passages import Passage, split_document
@@ -30,8 +30,17 @@ BATCH_TOKENS = 10_000
 CHUNK_ROWS = 12_000
 CHUNK_TOKENS = 1_000_000
 
-Model = Callable[[Batch], Sequence[np.ndarray]]  # start and end logits, each [B, C]
 Request = tuple[str, tuple[str, ...]]  # a question and its documents
+
+
+class Backend(Protocol):
+    """Whatever runs the model. `qa.backends` has them."""
+
+    threads: int  # batches to keep in flight
+    fixed_shapes: bool  # whether batches must come in a few shapes
+
+    def logits(self, batch: Batch) -> Sequence[np.ndarray]:
+        """The start and the end logits, each [B, C]."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +65,7 @@ class _Library(NamedTuple):
     offsets: list[np.ndarray]
     passages: list[Passage]
 
-    def answer(self, span: Span) -> Answer:
+    def answer(self, span: TokenSpan) -> Answer:
         index = bisect.bisect_right(self.firsts, span.first) - 1
         first, offsets = self.firsts[index], self.offsets[index]
         start, end = int(offsets[span.first - first, 0]), int(offsets[span.last - first, 1])
@@ -117,9 +126,7 @@ class _Chunk:
 class Answerer:
     settings: Settings
     vectors: Vectors
-    model: Model
-    threads: int = 1  # batches in flight
-    fixed_shapes: bool = False
+    backend: Backend
 
     def answers(
         self, requests: Iterable[Request], k: int = 1, truncate: bool = False
@@ -169,16 +176,16 @@ class Answerer:
         logits = {}
 
         def run(batch_rows: np.ndarray) -> None:
-            fixed_rows = self.fixed_shapes * (BATCH_ROWS if len(rows) > 1 else 1)
+            fixed_rows = self.backend.fixed_shapes * (BATCH_ROWS if len(rows) > 1 else 1)
             batch = batcher.batch(contexts[batch_rows], questions[batch_rows], fixed_rows)
-            for row, start, end in zip(batch_rows, *self.model(batch), strict=False):
+            for row, start, end in zip(batch_rows, *self.backend.logits(batch), strict=False):
                 logits[row] = start[: contexts[row, 1]], end[: contexts[row, 1]]
 
         # Questions about one context share work, so they stay together, under their longest.
         _, context_of = np.unique(contexts[:, 0], return_inverse=True)
         longest = np.zeros(len(rows), int)
         np.maximum.at(longest, context_of, questions[:, 1])
-        size = min(BATCH_ROWS, math.ceil(len(rows) / self.threads))
+        size = min(BATCH_ROWS, math.ceil(len(rows) / self.backend.threads))
         batches = [
             part
             for batch in alike_in_length(contexts[:, 1], longest[context_of], size, regrouped=3)
@@ -187,6 +194,6 @@ class Answerer:
         if len(batches) == 1:
             run(batches[0])
         else:
-            with ThreadPoolExecutor(self.threads) as pool:
+            with ThreadPoolExecutor(self.backend.threads) as pool:
                 list(pool.map(run, reversed(batches)))
         return [logits[row] for row in range(len(rows))]

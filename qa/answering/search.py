@@ -17,7 +17,7 @@ class ReadPassage(NamedTuple):
     end: np.ndarray
 
 
-class Span(NamedTuple):
+class TokenSpan(NamedTuple):
     first: int
     last: int
     probability: float
@@ -31,7 +31,7 @@ def _span_logits(passage: ReadPassage, settings: Settings) -> np.ndarray:
     return passage.start[starts] + ends[starts + extra] - settings.length_penalty * extra
 
 
-def best_spans(passages: Sequence[ReadPassage], settings: Settings) -> Iterator[Span]:
+def best_spans(passages: Sequence[ReadPassage], settings: Settings) -> Iterator[TokenSpan]:
     """Spans that do not overlap, best first. One softmax covers every span of every passage.
 
     `passages` are in order of position. The joint search ranks by start plus end logit. The greedy
@@ -48,7 +48,9 @@ def best_spans(passages: Sequence[ReadPassage], settings: Settings) -> Iterator[
     while rank[row := rank.argmax()] > -np.inf:
         extra = logits[row].argmax()
         first = firsts[row]
-        yield Span(int(first), int(first + extra), float(np.exp(logits[row, extra] - peak) / total))
+        yield TokenSpan(
+            int(first), int(first + extra), float(np.exp(logits[row, extra] - peak) / total)
+        )
         # Starts inside the span are spent, and earlier ones must now end before it.
         rank[row : firsts.searchsorted(first + extra, side="right")] = -np.inf
         for earlier in range(max(row - logits.shape[1], 0), row):

@@ -19,7 +19,9 @@ def export(trained: TrainedRun, vector_width: int, folder: Path) -> Path:
     with tempfile.TemporaryDirectory(prefix=".", dir=folder) as scratch:
         partial = Path(scratch) / target.name
         with building(portable=True) as graph:
-            batch, outputs = answering_graph(trained.weights, trained.settings, vector_width)
+            batch, outputs = answering_graph(
+                trained.weights, trained.settings, vector_width, portable=True
+            )
             signature = tf.saved_model.predict_signature_def(
                 batch._asdict(), dict(zip(OUTPUTS, outputs, strict=True))
             )

@@ -5,7 +5,6 @@ from functools import cache
 
 import numpy as np
 
-from qa.answering.answerer import Answerer
 from qa.backends.graphs import (
     ON_CALLING_THREAD,
     building,
@@ -18,15 +17,15 @@ from qa.backends.process import usable_cores
 from qa.backends.startup import tf
 from qa.config import Settings
 from qa.errors import QAError
-from qa.graph.loops import compiled, without_gradients
+from qa.graph.loops import compiled
+from qa.graph.mode import Mode
 from qa.graph.model import batch_placeholders, read
 from qa.runs.checkpoints import Arrays
 from qa.text.batches import Batch
-from qa.vectors.stored import Vectors
 
 
 def answering_graph(
-    weights: Arrays, settings: Settings, vector_width: int, xla: bool = False
+    weights: Arrays, settings: Settings, vector_width: int, portable: bool, xla: bool = False
 ) -> tuple[Batch, Sequence[tf.Tensor]]:
     """In the current graph: placeholders, and the start logits, end logits and attention."""
 
@@ -37,25 +36,24 @@ def answering_graph(
         return tf.constant(weights[name])
 
     def outputs(batch: Batch) -> Sequence[tf.Tensor]:
-        with without_gradients():
-            reading = read(constant, batch, settings)
+        reading = read(constant, batch, settings, Mode.answering(settings, portable))
         return reading.start, reading.end, reading.attention
 
     batch = batch_placeholders(vector_width)
     return batch, compiled(outputs, xla)(batch)
 
 
-class Predictor:
+class SessionBackend:
     """Safe to call from several threads."""
 
-    def __init__(
-        self, weights: Arrays, settings: Settings, vectors: Vectors, xla: bool | None = None
-    ) -> None:
-        xla = bool(visible_gpus()) if xla is None else xla
+    def __init__(self, weights: Arrays, settings: Settings, vector_width: int) -> None:
+        xla = bool(visible_gpus())
         with building(portable=xla) as graph:
-            self._batch, self._outputs = answering_graph(weights, settings, vectors.width, xla)
+            self._batch, self._outputs = answering_graph(
+                weights, settings, vector_width, portable=xla, xla=xla
+            )
         self._session = open_session(graph, session_config(ops_at_once=2, threads_per_op=1))
-        self.answerer = Answerer(settings, vectors, self.logits, 2 if xla else usable_cores(), xla)
+        self.threads, self.fixed_shapes = 2 if xla else usable_cores(), xla
 
     def logits(self, batch: Batch) -> Sequence[np.ndarray]:
         return self._session.run(self._outputs[:2], feeds(self._batch, batch), ON_CALLING_THREAD)

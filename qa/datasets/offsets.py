@@ -2,12 +2,14 @@
 
 import re
 
-Span = tuple[int, int]
+CharacterRange = tuple[int, int]
 
 _INSIDE_WORD = re.compile(r"(?<=\w)\w")
 
 
-def locate(context: str, answer: str, offset: int | None) -> tuple[Span | None, bool]:
+def find_answer(
+    context: str, answer: str, offset: int | None
+) -> tuple[CharacterRange | None, bool]:
     """The span of `answer` without its outer blanks, and whether `offset` had to be moved.
 
     The text is the truth: a wrong offset picks the nearest occurrence. No offset, or a placeholder

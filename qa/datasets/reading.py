@@ -16,7 +16,7 @@ from typing import Any
 
 from qa.datasets.example import Example
 from qa.datasets.json_rows import json_rows, json_values
-from qa.datasets.offsets import Span, locate
+from qa.datasets.offsets import CharacterRange, find_answer
 from qa.datasets.rows import FormatError, Row, text_at
 from qa.datasets.spreadsheets import spreadsheet_rows
 from qa.errors import QAError
@@ -122,9 +122,9 @@ def _examples(rows: Iterable[Row]) -> tuple[list[Example], int]:
     return examples, moved
 
 
-def _first_span(row: Row) -> tuple[Span | None, bool]:
+def _first_span(row: Row) -> tuple[CharacterRange | None, bool]:
     for text, offset in row.answers or ():
-        span, moved = locate(row.context, text, offset)
+        span, moved = find_answer(row.context, text, offset)
         if span:
             return span, moved
     return None, False

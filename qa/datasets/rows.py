@@ -22,7 +22,7 @@ FIELD_NAMES = {
 
 _THOUSANDS_SEPARATOR = re.compile(r"[,.'’\s](?=\d{3}\b)")
 
-Answer = tuple[str, int | None]  # Its text, and the offset that the file gives.
+GoldAnswer = tuple[str, int | None]  # Its text, and the offset that the file gives.
 
 
 class Row(NamedTuple):
@@ -32,7 +32,7 @@ class Row(NamedTuple):
     id: str | None
     question: str
     context: str
-    answers: list[Answer] | None
+    answers: list[GoldAnswer] | None
     article: str | None
 
 
@@ -120,7 +120,7 @@ def _check_encodable(text: str, field: str) -> None:
         ) from None
 
 
-def _answers(fields: Mapping[str, Any]) -> list[Answer] | None:
+def _answers(fields: Mapping[str, Any]) -> list[GoldAnswer] | None:
     if str(fields.get("is_impossible")).strip().lower() in ("true", "1", "1.0", "yes"):
         return []
     if fields.get("answers") is None:

@@ -3,12 +3,13 @@
 import tensorflow.compat.v1 as tf
 
 from qa.config import Settings
-from qa.graph.layers import Dropout, Text
+from qa.graph.layers import Text
 from qa.graph.lstm import bilstm
+from qa.graph.mode import Mode
 
 
 def coattention(
-    context: Text, question: Text, settings: Settings, dropout: Dropout
+    context: Text, question: Text, settings: Settings, mode: Mode
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """U [B, C, 2l], and A^P as the attention over the question [B, C, Q].
 
@@ -26,5 +27,5 @@ def coattention(
     over_question = tf.nn.softmax(affinity + question.log_mask()[:, None])
     question_summaries = over_context @ p  # C^Q: [B, Q, l]
     context_summaries = over_question @ tf.concat([q, question_summaries], -1)  # C^D: [B, C, 2l]
-    joined = dropout.hidden("joined", tf.concat([p, context_summaries], -1))
-    return bilstm(joined, context.lengths, settings.hidden_size), over_question
+    joined = mode.dropout.hidden("joined", tf.concat([p, context_summaries], -1))
+    return bilstm(joined, context.lengths, settings.hidden_size, mode.directions), over_question

@@ -5,13 +5,14 @@ import tensorflow.compat.v1 as tf
 from qa.config import Settings
 from qa.graph.layers import Dropout, Text, attend, dense
 from qa.graph.lstm import bilstm
+from qa.graph.mode import Mode
 
 # A token attends to itself only when it is alone. This is still far above padding's log-mask.
 _LOG_SELF = -1e4
 
 
 def fusion(
-    context: Text, question: Text, settings: Settings, dropout: Dropout
+    context: Text, question: Text, settings: Settings, mode: Mode
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """H [B, C, d], and the mean attention over the question [B, C, Q].
 
@@ -22,9 +23,10 @@ def fusion(
 
     Only LSTMs add to H. An unbounded term would soon drown their outputs, which lie within ±1.
     """
-    states, size = context.states, settings.hidden_size
+    states, size, dropout = context.states, settings.hidden_size, mode.dropout
+    width = states.shape[-1]
     with tf.variable_scope("question"):
-        question_states = question.states + _reread(_input(question, dropout), states.shape[-1])
+        question_states = question.states + _reread(_input(question, dropout), width, mode)
         question = _input(question._replace(states=question_states), dropout, "deeper")
     attentions = []
     for index, sources in enumerate(settings.fusion_layers.split("lstm")[:-1]):
@@ -37,7 +39,7 @@ def fusion(
                 attentions.append(attention)
             if "self" in sources:
                 found.append(_attend_to_self(text, size))
-            states += _reread(_input(_fuse(text, found), dropout, "fused"), states.shape[-1])
+            states += _reread(_input(_fuse(text, found), dropout, "fused"), width, mode)
     return _norm(states), tf.add_n(attentions) / len(attentions)
 
 
@@ -50,8 +52,8 @@ def _input(text: Text, dropout: Dropout, name: str = "input") -> Text:
     return text._replace(states=dropout.hidden(name, _norm(text.states)))
 
 
-def _reread(text: Text, width: int) -> tf.Tensor:
-    states = bilstm(text.states, text.lengths, (width + 1) // 2)
+def _reread(text: Text, width: int, mode: Mode) -> tf.Tensor:
+    states = bilstm(text.states, text.lengths, (width + 1) // 2, mode.directions)
     return states[..., :width] if width % 2 else states
 
 

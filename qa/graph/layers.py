@@ -105,7 +105,7 @@ class Dropout:
     """
 
     settings: Settings
-    seed: tf.Tensor | None = None
+    seed: tf.Tensor | None
 
     def vectors(self, name: str, inputs: tf.Tensor) -> tf.Tensor:
         return self._drop(name, inputs, self.settings.vector_keep_prob)

@@ -8,7 +8,7 @@ so is the gradient of `recurrent`, after it. Steps treat all leading axes as bat
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from contextvars import ContextVar
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 import tensorflow.compat.v1 as tf
@@ -17,7 +17,15 @@ from qa.graph.layers import sizes
 
 # Held by whoever changes a process-wide setting of TensorFlow.
 SETTINGS_LOCK = threading.RLock()
-_GRADIENTS = ContextVar("gradients", default=True)
+
+
+class Directions(Enum):
+    """How the two directions of a bidirectional layer share loops."""
+
+    APART = auto()  # a loop each, and so a core each on one CPU
+    TOGETHER = auto()  # one loop, which suits an accelerator
+    # A lone row's time goes on starting ops rather than on arithmetic. This has no gradient.
+    TOGETHER_IF_LONE = auto()
 
 
 @contextmanager
@@ -34,16 +42,6 @@ def loop_kind(portable: bool) -> Iterator[None]:
             yield
         finally:
             switch[before]()
-
-
-@contextmanager
-def without_gradients() -> Iterator[None]:
-    """Promise that nothing built here will be differentiated."""
-    token = _GRADIENTS.set(False)
-    try:
-        yield
-    finally:
-        _GRADIENTS.reset(token)
 
 
 def compiled(function: Callable[..., Any], xla: bool) -> Callable[..., Any]:
@@ -151,6 +149,7 @@ def both_ways(
     run: Callable[..., Sequence[tf.Tensor]],
     inputs: tf.Tensor,
     lengths: tf.Tensor,
+    layout: Directions,
     tied: bool = False,
     rows: tf.Tensor | None = None,
 ) -> list[tuple[tf.Tensor, tf.Tensor]]:
@@ -158,9 +157,6 @@ def both_ways(
 
     `prepare` makes one direction's variables, and returns its signals and then its matrices.
     Where `run` spreads its inputs over `rows`, so does this their lengths.
-
-    On one CPU each direction gets a loop, and so a core. Elsewhere the two share one loop. So they
-    do in answering for a lone row, whose time goes on starting ops rather than on arithmetic.
     """
     inputs = time_major(inputs)
     directions = []
@@ -178,9 +174,9 @@ def both_ways(
     def apart() -> list[Sequence[tf.Tensor]]:
         return list(zip(*(run(*direction) for direction in directions), strict=True))
 
-    if tf.control_flow_v2_enabled():
+    if layout is Directions.TOGETHER:
         pairs = together()
-    elif _GRADIENTS.get() or rows is not None:
+    elif layout is Directions.APART or rows is not None:
         pairs = apart()
     else:
         pairs = tf.cond(tf.equal(tf.size(lengths), 1), together, apart, strict=True)

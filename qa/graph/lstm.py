@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import tensorflow.compat.v1 as tf
 
 from qa.graph.layers import times, weight
-from qa.graph.loops import both_ways, roll_back, time_major, unroll
+from qa.graph.loops import Directions, both_ways, roll_back, time_major, unroll
 
 
 class LstmWeights(NamedTuple):
@@ -74,12 +74,12 @@ def _prepare(inputs: tf.Tensor, size: int) -> tuple[tf.Tensor, tf.Tensor]:
     return times(inputs, weights.inputs, weights.bias), weights.recurrent
 
 
-def lstm(inputs: tf.Tensor, lengths: tf.Tensor, size: int) -> tf.Tensor:
-    """A forward LSTM: [B, T, d] to [B, T, l]. Padding comes last, so `lengths` plays no part."""
+def lstm(inputs: tf.Tensor, lengths: tf.Tensor, size: int, layout: Directions) -> tf.Tensor:
+    """A forward LSTM: [B, T, d] to [B, T, l]. Padding comes last, so it needs no lengths."""
     return time_major(_run(*_prepare(time_major(inputs), size))[0])
 
 
-def bilstm(inputs: tf.Tensor, lengths: tf.Tensor, size: int) -> tf.Tensor:
+def bilstm(inputs: tf.Tensor, lengths: tf.Tensor, size: int, layout: Directions) -> tf.Tensor:
     """An LSTM in each direction: [B, T, d] to [B, T, 2l]."""
-    (states,) = both_ways(lambda sequence: _prepare(sequence, size), _run, inputs, lengths)
+    (states,) = both_ways(lambda sequence: _prepare(sequence, size), _run, inputs, lengths, layout)
     return tf.concat(states, -1)

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import tensorflow.compat.v1 as tf
 
 from qa.config import Settings
-from qa.graph.layers import Dropout, Text, linear, softmax, times, weight, weighted_sum
+from qa.graph.layers import Text, linear, softmax, times, weight, weighted_sum
 from qa.graph.loops import Unrolled, both_ways, roll_back, unroll
 from qa.graph.lstm import CellTape, lstm_cell, lstm_cell_gradient, lstm_weights
+from qa.graph.mode import Mode
 
 
 def match_lstm(
-    context: Text, question: Text, settings: Settings, dropout: Dropout
+    context: Text, question: Text, settings: Settings, mode: Mode
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """H^r [B, C, 2l], and the attention over the question [B, C, Q]. In each direction:
 
@@ -44,8 +45,8 @@ def match_lstm(
     def run(*direction: tf.Tensor) -> Sequence[tf.Tensor]:
         return tf.custom_gradient(lambda *inputs: _run(rows, *inputs))(*direction, w, log_mask)
 
-    tied = settings.tie_directions
-    states, attentions = both_ways(prepare, run, source.states, source.lengths, tied, rows)
+    layout, tied = mode.directions, settings.tie_directions
+    states, attentions = both_ways(prepare, run, source.states, source.lengths, layout, tied, rows)
     return tf.concat(states, -1), tf.stop_gradient(attentions[0] + attentions[1]) / 2
 
 

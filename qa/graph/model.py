@@ -15,6 +15,7 @@ from qa.graph.loops import loop_kind
 from qa.graph.losses import hint_loss
 from qa.graph.lstm import bilstm, lstm
 from qa.graph.match_lstm import match_lstm
+from qa.graph.mode import Mode
 from qa.text.batches import Batch, Labels
 from qa.text.spelling import SPELLING_WIDTH
 
@@ -41,26 +42,25 @@ class Reading(NamedTuple):
     attention: tf.Tensor  # over the question: [B, C, Q]
 
 
-def read(
-    weights: WeightSource, batch: Batch, settings: Settings, dropout_seed: tf.Tensor | None = None
-) -> Reading:
-    """The whole model. With a seed it is for training, with dropout; without, for answering."""
+def read(weights: WeightSource, batch: Batch, settings: Settings, mode: Mode) -> Reading:
+    """The whole model."""
     with weights_from(weights):
-        return _read(batch, settings, Dropout(settings, dropout_seed))
+        return _read(batch, settings, mode)
 
 
-def _read(batch: Batch, settings: Settings, dropout: Dropout) -> Reading:
+def _read(batch: Batch, settings: Settings, mode: Mode) -> Reading:
+    dropout = mode.dropout
     with tf.variable_scope("inputs"):
         context, question, context_rows = INPUTS[settings.inputs](batch, dropout)
     with tf.variable_scope("encoder"):
-        context = _preprocess("context", context, settings, dropout)
-        question = _preprocess("question", question, settings, dropout)
+        context = _preprocess("context", context, settings, mode)
+        question = _preprocess("question", question, settings, mode)
         if context_rows is not None:
             states, lengths, words = (tf.gather(part, context_rows) for part in context[:3])
-            distinct = (context, context_rows) if dropout.seed is None else None
+            distinct = (context, context_rows) if mode.shares_contexts else None
             context = Text(states, lengths, words, distinct)
     with tf.variable_scope("matcher"):
-        matched, attention = MATCHERS[settings.matcher](context, question, settings, dropout)
+        matched, attention = MATCHERS[settings.matcher](context, question, settings, mode)
         context = context._replace(states=dropout.matched("H_r", matched))
     with tf.variable_scope("decoder"):
         start, end, loss = DECODERS[settings.decoder](context, question, settings, dropout)
@@ -70,10 +70,11 @@ def _read(batch: Batch, settings: Settings, dropout: Dropout) -> Reading:
     return Reading(start, end, lambda y: loss(y) + share * hint_loss(guesses, y), attention)
 
 
-def _preprocess(name: str, text: Text, settings: Settings, dropout: Dropout) -> Text:
+def _preprocess(name: str, text: Text, settings: Settings, mode: Mode) -> Text:
     """H^c = LSTM(C) and H^q = LSTM(Q), with one LSTM for both: section 2.2 of Blaine & Sur."""
-    states = ENCODERS[settings.encoder](text.states, text.lengths, settings.hidden_size)
-    return text._replace(states=dropout.hidden(name, states))
+    encoder = ENCODERS[settings.encoder]
+    states = encoder(text.states, text.lengths, settings.hidden_size, mode.directions)
+    return text._replace(states=mode.dropout.hidden(name, states))
 
 
 def weight_shapes(settings: Settings, vector_width: int) -> dict[str, tuple[int, ...]]:
@@ -85,7 +86,8 @@ def weight_shapes(settings: Settings, vector_width: int) -> dict[str, tuple[int,
         return tf.placeholder(tf.float32, shape)
 
     with tf.Graph().as_default(), loop_kind(portable=False):
-        read(note, batch_placeholders(vector_width), settings)
+        mode = Mode.training(settings, tf.zeros([], tf.int64), portable=False)
+        read(note, batch_placeholders(vector_width), settings, mode)
     return shapes
 
 

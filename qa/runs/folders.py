@@ -88,7 +88,7 @@ class TrainedRun:
 
         None, or "bundled" where nothing has that name, is the reader that ships with the package.
         """
-        path = locate(path)
+        path = run_path(path)
         if not path.exists():
             raise QAError(f"{path} does not exist: name a run folder or a checkpoint")
         self.run = Run(path if path.is_dir() else path.parent)
@@ -109,7 +109,7 @@ class TrainedRun:
         return hashlib.sha256(b"".join(w.tobytes() for w in self.weights.values())).hexdigest()
 
 
-def locate(path: str | Path | None) -> Path:
+def run_path(path: str | Path | None) -> Path:
     if path == "":
         raise QAError("the name of the run is empty")
     return (
@@ -119,7 +119,7 @@ def locate(path: str | Path | None) -> Path:
 
 def vectors_of_run(path: str) -> Path | None:
     """The stored vectors, if `path` names a run."""
-    return Run(locate(path)).vectors if (locate(path) / MANIFEST).is_file() else None
+    return Run(run_path(path)).vectors if (run_path(path) / MANIFEST).is_file() else None
 
 
 def default_run() -> Path:

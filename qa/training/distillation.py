@@ -7,7 +7,7 @@ from qa.training.hints import PieceHints
 from qa.training.soft_labels import SOFT_LABEL, on_tokens
 
 
-class Lessons:
+class TeacherTargets:
     """Takes soft labels and hints by question id, and gives them back by row of the examples."""
 
     def __init__(self, soft_labels: dict[str, np.ndarray], hints: dict[str, PieceHints]) -> None:

@@ -6,23 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from qa.config import HINT_WIDTH, Settings
-from qa.documents.retrieval import PassageIndex, word_terms
 from qa.text.batches import Batch, Batcher, Labels, alike_in_length, pad_rows
 from qa.training import soft_labels
 from qa.training.crops import random_crops
+from qa.training.hard_negatives import NEGATIVES_PER_QUESTION, find_hard_negatives
 from qa.training.prepared import PreparedData
 from qa.vectors.stored import Vectors
 
 # Examples are sorted by length within pools of this many batches, so batches differ by epoch.
 POOL_BATCHES = 200
 REGROUPED_BATCHES = 8
-RIVALS_PER_QUESTION = 4
 
 
 class Plan(NamedTuple):
     examples: np.ndarray  # [questions]: indices
     shown: np.ndarray  # [questions]: those examples, cropped in the epochs that crop
-    rivals: np.ndarray  # [the first few of them, 2]: another paragraph, or length 0 for none
+    negatives: np.ndarray  # [the first few of them, 2]: another paragraph, or length 0 for none
 
 
 class _Epoch(NamedTuple):
@@ -35,7 +34,7 @@ class TrainingBatches:
     def __init__(self, data: PreparedData, vectors: Vectors, settings: Settings) -> None:
         self._data, self._settings = data, settings
         self._batcher = Batcher(data.corpus, vectors, settings.reads_spelling)
-        self._rivals = _find_rivals(data) if settings.rivals else None
+        self._negatives = find_hard_negatives(data) if settings.rivals else None
         self._epoch = _Epoch(-1, data.examples, [])
         self.steps_per_epoch = data.steps_per_epoch(settings.batch_size)
 
@@ -51,12 +50,14 @@ class TrainingBatches:
         random = np.random.default_rng([self._settings.seed, epoch, index])
         examples = random.permutation(self._epoch.batches[index])
         shown = self._epoch.shown[examples]
-        if self._rivals is None:
+        if self._negatives is None:
             return Plan(examples, shown, np.zeros((0, 2), int))
         contested = examples[: round(self._settings.rivals * len(examples))]
-        rivals = self._rivals[contested, random.integers(RIVALS_PER_QUESTION, size=len(contested))]
-        rivals[:, 1] = np.minimum(rivals[:, 1], shown["context"][:, 1].max())
-        return Plan(examples, shown, rivals)
+        negatives = self._negatives[
+            contested, random.integers(NEGATIVES_PER_QUESTION, size=len(contested))
+        ]
+        negatives[:, 1] = np.minimum(negatives[:, 1], shown["context"][:, 1].max())
+        return Plan(examples, shown, negatives)
 
     def _shuffled(self, epoch: int) -> _Epoch:
         settings, shown = self._settings, self._data.examples
@@ -74,25 +75,25 @@ class TrainingBatches:
     def arrays(
         self, plan: Plan, replica: int = 0, replicas: int = 1, fixed: bool = False
     ) -> tuple[Batch, Labels]:
-        """One replica's share of a step: its questions' rows, then their rivals'."""
-        chosen, rivals = plan.examples[replica::replicas], plan.rivals[replica::replicas]
+        """One replica's share of a step: its questions' rows, then their hard negatives'."""
+        chosen, negatives = plan.examples[replica::replicas], plan.negatives[replica::replicas]
         # A replica that the last batch doesn't reach reads a row without a label.
         own = plan.shown[replica::replicas] if len(chosen) else plan.shown[:1]
-        contested = np.flatnonzero(rivals[:, 1])
+        contested = np.flatnonzero(negatives[:, 1])
         groups = np.concatenate([np.arange(len(own)), contested])
         size, share = self._settings.batch_size, self._settings.rivals
         fixed_rows = fixed * (
             math.ceil(size / replicas) + math.ceil(round(share * size) / replicas)
         )
-        contexts = np.concatenate([own["context"], rivals[contested]])
+        contexts = np.concatenate([own["context"], negatives[contested]])
         batch = self._batcher.batch(contexts, own["question"][groups], fixed_rows)
         rows = len(batch.questions)
         answers = pad_rows(own["answer"][: len(chosen)], rows, fill=-1)
-        taught = self._taught(chosen, own["context"][: len(chosen)], batch.contexts.shape[1])
+        targets = self._targets(chosen, own["context"][: len(chosen)], batch.contexts.shape[1])
         groups = pad_rows(groups, rows, fill=-1).astype(np.int32)
-        return batch, Labels(answers, groups, *(pad_rows(part, rows) for part in taught))
+        return batch, Labels(answers, groups, *(pad_rows(part, rows) for part in targets))
 
-    def _taught(self, chosen: np.ndarray, contexts: np.ndarray, width: int) -> list[np.ndarray]:
+    def _targets(self, chosen: np.ndarray, contexts: np.ndarray, width: int) -> list[np.ndarray]:
         """The soft labels and the hints of these examples, on the contexts that are shown."""
         data, settings, seen = self._data, self._settings, contexts.copy()
         seen[:, 0] -= data.examples["context"][chosen, 0]
@@ -103,24 +104,3 @@ class TrainingBatches:
         if data.hints is not None and settings.hint_weight:
             states = data.hints.spread(chosen, seen, width)
         return [soft, states]
-
-
-def _find_rivals(data: PreparedData) -> np.ndarray:
-    """[examples, RIVALS_PER_QUESTION, 2]: the article's other paragraphs that BM25 ranks first."""
-    examples, terms = data.examples, word_terms(data.corpus)
-    rivals = np.zeros((len(examples), RIVALS_PER_QUESTION, 2), np.int64)
-    order = np.argsort(examples["article"], kind="stable")
-    for article in np.split(order, np.flatnonzero(np.diff(examples["article"][order])) + 1):
-        # Ranking is quadratic in an article's size, so a huge one goes in parts.
-        for members in np.array_split(article, math.ceil(len(article) / 2000)):
-            passages = np.unique(examples["context"][members], axis=0)
-            if len(passages) == 1:
-                continue
-            index = PassageIndex(data.corpus.tokens, terms, passages)
-            for member in members:
-                first, length = examples["context"][member]
-                ranked = passages[index.ranked(examples["question"][member])]
-                apart = ranked[(ranked[:, 0] >= first + length) | (ranked.sum(1) <= first)]
-                if len(apart):
-                    rivals[member] = apart[np.arange(RIVALS_PER_QUESTION) % len(apart)]
-    return rivals

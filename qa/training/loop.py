@@ -27,7 +27,7 @@ from qa.training.devices import Devices
 from qa.training.epochs import TrainingBatches
 from qa.training.job import TrainingJob
 from qa.training.journal import Journal, Progress
-from qa.training.session import Trainer
+from qa.training.session import TrainingSession
 from qa.training.validation import validate
 from qa.vectors.stored import Vectors, load_vectors
 
@@ -46,15 +46,17 @@ def train(job: TrainingJob, devices: Devices) -> Progress:
     if progress.step:
         logger.info("Resuming %s after step %d.", job.run.folder, progress.step)
     with ExitStack() as stack:
-        trainer = stack.enter_context(closing(Trainer(state, job.settings, vectors.width, devices)))
-        progress.step = trainer.join_workers(progress.step, job.checksum())
+        session = stack.enter_context(
+            closing(TrainingSession(state, job.settings, vectors.width, devices))
+        )
+        progress.step = session.join_workers(progress.step, job.checksum())
         if not job.is_chief:
             while progress.step < job.last_step:
                 progress.step += 1
-                trainer.step(progress.step, batches)
+                session.step(progress.step, batches)
         elif progress.step < job.last_step:
             journal = stack.enter_context(closing(Journal(job.run, progress)))
-            _Loop(job, vectors, batches, trainer, journal).run()
+            _Loop(job, vectors, batches, session, journal).run()
     return progress
 
 
@@ -94,11 +96,11 @@ class _Loop:
         job: TrainingJob,
         vectors: Vectors,
         batches: TrainingBatches,
-        trainer: Trainer,
+        session: TrainingSession,
         journal: Journal,
     ) -> None:
         self._job, self._vectors, self._batches = job, vectors, batches
-        self._trainer, self._journal, self._progress = trainer, journal, journal.progress
+        self._session, self._journal, self._progress = session, journal, journal.progress
         self._sample = read_examples(job.data.folder / "sample.jsonl")
         self._validation = read_examples(job.data.folder / "validation.jsonl")
         self._start = time.monotonic(), self._progress.step
@@ -131,7 +133,7 @@ class _Loop:
 
     def _step(self) -> None:
         progress = self._progress
-        loss, gradient_norm = self._trainer.step(progress.step + 1, self._batches)
+        loss, gradient_norm = self._session.step(progress.step + 1, self._batches)
         if progress.step % LOG_EVERY_STEPS == 0:
             progress.losses.clear()
         progress.step += 1
@@ -153,13 +155,13 @@ class _Loop:
             )
 
     def _finite_state(self) -> Arrays:
-        state = self._trainer.state()
+        state = self._session.state()
         self._check_finite(_parameter_norm(state))
         return state
 
     def _log_loss(self, aloud: bool) -> None:
         loss, step, last = fmean(self._progress.losses), self._progress.step, self._job.last_step
-        self._check_finite(norm := _parameter_norm(self._trainer.state()))
+        self._check_finite(norm := _parameter_norm(self._session.state()))
         self._journal.log(self._epoch, loss=loss, parameter_norm=norm)
         if aloud:  # There is no terminal for the bar.
             began, first_step = self._start

@@ -18,7 +18,7 @@ from qa.files import replacing, write_bytes, write_json
 from qa.text.corpus import MAX_CONTEXT_TOKENS, MAX_QUESTION_TOKENS, Corpus, CorpusBuilder
 from qa.text.limits import check_sizes, is_blank
 from qa.text.tokens import covering_tokens
-from qa.training.distillation import Lessons
+from qa.training.distillation import TeacherTargets
 from qa.training.hints import PieceHints
 from qa.training.prepared import EXAMPLE, new_prepared_data
 from qa.training.split import shuffle_key, split
@@ -31,8 +31,8 @@ LEAST_COVERAGE = 0.2
 class _Encoder:
     """Tokenizes examples into EXAMPLE rows, and notes what it drops and how long things are."""
 
-    def __init__(self, drop_long: bool, lessons: Lessons) -> None:
-        self._drop_long, self._lessons = drop_long, lessons
+    def __init__(self, drop_long: bool, targets: TeacherTargets) -> None:
+        self._drop_long, self._targets = drop_long, targets
         self._articles: dict[str, int] = {}
         self._builder = CorpusBuilder()
         self.dropped: defaultdict[str, list[str]] = defaultdict(list)
@@ -65,7 +65,7 @@ class _Encoder:
                 if (row := self._row(example, first, offsets)) is None:
                     continue
                 rows[kept] = row
-                self._lessons.place(example.id, kept, offsets[row[0][0] - first :][: row[0][1]])
+                self._targets.place(example.id, kept, offsets[row[0][0] - first :][: row[0][1]])
                 kept += 1
         return self._builder.build(), rows[:kept]
 
@@ -137,13 +137,13 @@ def preprocess(
     hints: dict[str, PieceHints] | None = None,
 ) -> list[str]:
     """Write a data folder. Returns lines that say what was kept, dropped and covered."""
-    lessons = Lessons(soft_labels or {}, hints or {})
-    encoder = _Encoder(drop_long, lessons)
+    targets = TeacherTargets(soft_labels or {}, hints or {})
+    encoder = _Encoder(drop_long, targets)
     training, validation, validated_on = split(list(encoder.usable(examples)))
     corpus, rows = encoder.encode(training)
     if not len(rows):
         raise QAError(f"no question is left to train on: {'; '.join(encoder.report())}")
-    arrays, taught = lessons.arrays(len(rows))
+    arrays, taught = targets.arrays(len(rows))
     sample = heapq.nsmallest(TRAINING_SAMPLE, training, key=lambda e: shuffle_key(e.id))
     with new_prepared_data(data_dir) as (folder, manifest):
         store_vectors(vectors, folder / "vectors")

@@ -15,7 +15,7 @@ from qa.training.epochs import TrainingBatches
 from qa.training.step import step_placeholders, sum_over_replicas, training_step
 
 
-class Trainer:
+class TrainingSession:
     """`state` holds the weights and what the optimizer keeps beside them."""
 
     def __init__(
@@ -42,7 +42,13 @@ class Trainer:
                 batch, labels = batch_placeholders(vector_width), label_placeholders()
                 self._replica_inputs.append((*batch, *labels))
                 return training_step(
-                    variables, batch, labels, self._step_inputs, settings, devices.xla
+                    variables,
+                    batch,
+                    labels,
+                    self._step_inputs,
+                    settings,
+                    devices.portable,
+                    devices.xla,
                 )
 
             steps = strategy.experimental_local_results(strategy.run(replica_step))

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from qa.backends.startup import tf
 from qa.config import Settings
 from qa.graph.loops import compiled
+from qa.graph.mode import Mode
 from qa.graph.model import read
 from qa.runs.checkpoints import weight_names
 from qa.text.batches import Batch, Labels
@@ -46,7 +47,8 @@ def training_step(
     labels: Labels,
     step: StepInputs,
     settings: Settings,
-    xla: bool = False,
+    portable: bool,
+    xla: bool,
 ) -> Step:
     """Replicas sum their shares of the loss and of its gradients; then the sum is clipped."""
     replicas, names = tf.distribute.get_replica_context(), weight_names(variables)
@@ -55,7 +57,8 @@ def training_step(
     )
 
     def share(weights: Any, batch: Batch, labels: Labels, seed: Any, questions: Any) -> Any:
-        loss = read(lambda name, _: weights[name], batch, settings, seed).loss(labels) / questions
+        mode = Mode.training(settings, seed, portable)
+        loss = read(lambda name, _: weights[name], batch, settings, mode).loss(labels) / questions
         return [loss, *map(tf.convert_to_tensor, tf.gradients(loss, [weights[n] for n in names]))]
 
     weights = {name: variables[name].read_value() for name in names}

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from contextlib import closing
 from typing import Any
 
-from qa.backends.session import Predictor
+from qa.answering.answerer import Answerer
+from qa.backends.session import SessionBackend
 from qa.config import Settings
 from qa.datasets.example import Example
 from qa.metrics import score
@@ -26,21 +27,21 @@ def validate(
 ) -> tuple[dict[str, float], dict[str, Any]]:
     """The figures for metrics.jsonl, and the analysis: predicted spans and a few attention maps."""
     figures: dict[str, float] = {}
-    with closing(Predictor(weights, settings, vectors)) as predictor:
+    with closing(SessionBackend(weights, settings, vectors.width)) as backend:
         for name, examples in (("train", sample), ("validation", validation)):
-            answers = predictor.answerer.predict(examples)
+            answers = Answerer(settings, vectors, backend).predict(examples)
             scores = score(examples, {key: answer.text for key, answer in answers.items()})
             figures |= {f"{name}_f1": scores["f1"], f"{name}_em": scores["exact_match"]}
         # One question from each of the shortest contexts.
         short = {e.context: e for e in validation if len(e.context) <= HEAT_MAP_CHARACTERS}
         shown = [short[context] for context in sorted(short, key=len)[:HEAT_MAPS]]
-        maps = [_attention_map(predictor, example, vectors) for example in shown]
+        maps = [_attention_map(backend, example, vectors) for example in shown]
     spans = {key: [answer.start, answer.end] for key, answer in answers.items()}
     return figures, {"spans": spans, "attention": maps}
 
 
-def _attention_map(predictor: Predictor, example: Example, vectors: Vectors) -> dict[str, Any]:
-    weights = predictor.attention(single_batch(example.question, example.context, vectors))[0]
+def _attention_map(backend: SessionBackend, example: Example, vectors: Vectors) -> dict[str, Any]:
+    weights = backend.attention(single_batch(example.question, example.context, vectors))[0]
     texts = {"question": example.question, "context": example.context}
     tokens = {name: [text[a:b] for a, b in token_offsets(text)] for name, text in texts.items()}
     return {**tokens, "weights": weights.astype(float).round(3).tolist()}

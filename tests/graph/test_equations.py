@@ -10,6 +10,7 @@ from qa.backends.session import answering_graph
 from qa.config import HINT_WIDTH, PRESETS, Settings
 from qa.graph import model
 from qa.graph.loops import compiled
+from qa.graph.mode import Mode
 from qa.runs.checkpoints import initial_weights
 from qa.text.batches import Batcher, Labels, pad_rows
 from qa.text.corpus import CorpusBuilder
@@ -51,9 +52,9 @@ def random_weights(settings):
 def run_graph(weights, settings, portable=False, xla=False, fixed_rows=0):
     def outputs(tensors, batch, labels):
         """The logits of the graph that answers; the loss and gradients of the one that trains."""
-        reading = model.read(lambda name, _: tensors[name], batch, settings)
-        training = model.read(
-            lambda name, _: tensors[name], batch, settings, tf.zeros([], tf.int64)
+        modes = Mode.answering(settings, portable), Mode.training(settings, None, portable)
+        reading, training = (
+            model.read(lambda name, _: tensors[name], batch, settings, mode) for mode in modes
         )
         loss = training.loss(labels)
         gradients = map(tf.convert_to_tensor, tf.gradients(loss, list(tensors.values())))
@@ -135,7 +136,7 @@ def test_inputs_and_encoders_combine_with_each_matcher(inputs, encoder, matcher)
 def test_a_lone_row_is_answered_as_in_a_batch(preset):
     settings = replace(PRESETS[preset], hidden_size=5)
     with building(portable=False) as graph:
-        inputs, outputs = answering_graph(random_weights(settings), settings, WIDTH)
+        inputs, outputs = answering_graph(random_weights(settings), settings, WIDTH, False)
     batch, _ = ragged_batch()
     per_row = "context_rows", "questions", "question_lengths"
     lone = batch._replace(**{name: getattr(batch, name)[2:3] for name in per_row})

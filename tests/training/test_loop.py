@@ -223,10 +223,10 @@ def test_every_matcher_trains_with_every_decoder(tmp_path, matcher, decoder):
     )
     vectors = loop.load_vectors(job.vectors)
     state, _ = loop.starting_point(job, vectors.width)
-    trainer = loop.Trainer(state, job.settings, vectors.width, loop.Devices())
+    session = loop.TrainingSession(state, job.settings, vectors.width, loop.Devices())
     batches = loop.TrainingBatches(job.data, vectors, job.settings)
-    losses = [trainer.step(number, batches)[0] for number in range(1, 31)]
-    trainer.close()
+    losses = [session.step(number, batches)[0] for number in range(1, 31)]
+    session.close()
     assert losses[-1] < 0.85 * losses[0]
 
 

@@ -156,7 +156,7 @@ def test_each_epoch_has_every_example_once_in_a_new_order(small_data):
     ).all()
 
 
-def test_a_rival_is_another_paragraph_of_the_same_article(tmp_path):
+def test_a_hard_negative_is_another_paragraph_of_the_same_article(tmp_path):
     examples = [
         numbered(5, 1, article="a"),
         numbered(6, 2, article="a"),

@@ -12,6 +12,7 @@ from qa.config import PRESETS, Settings
 from qa.graph import model
 from qa.graph.layers import Dropout
 from qa.graph.losses import span_loss
+from qa.graph.mode import Mode
 from qa.runs.checkpoints import AVERAGE, training_state
 from qa.text.batches import Labels
 from qa.training.optimizers import update
@@ -26,7 +27,7 @@ def evaluate(build):
         return [session.run(fetch) for fetch in fetches][-1]
 
 
-def test_a_rival_shares_its_questions_softmax_and_soft_labels_take_their_share():
+def test_a_hard_negative_shares_its_questions_softmax_and_soft_labels_take_their_share():
     random = np.random.default_rng(0)
     logits, teacher = random.normal(size=(3, 2, 4)), np.zeros((3, 2, 4))
     teacher[0] = softmax(random.normal(size=(2, 4)))
@@ -51,7 +52,7 @@ def test_dropout_keeps_its_share_and_follows_the_seed_and_the_place(locked):
         ones, settings = tf.ones([40, 5, 200]), Settings(locked_dropout=locked)
         cases = [(1, "a"), (1, "a"), (2, "a"), (1, "b")]
         dropped = [Dropout(settings, tf.constant(s, tf.int64)).matched(n, ones) for s, n in cases]
-        return [[*dropped, Dropout(settings).matched("a", ones)]]
+        return [[*dropped, Dropout(settings, None).matched("a", ones)]]
 
     first, again, later, elsewhere, answering = evaluate(build)
     assert set(first.ravel()) == {0, 1.25} and first.mean() == pytest.approx(1, abs=0.02)
@@ -127,7 +128,8 @@ def test_every_op_inside_a_loop_has_a_gpu_kernel(preset):
             return weights.setdefault(name, tf.placeholder(tf.float32, shape))
 
         settings = replace(PRESETS[preset], hidden_size=4)
-        reading = model.read(weight, model.batch_placeholders(3), settings, tf.zeros([], tf.int64))
+        mode = Mode.training(settings, tf.zeros([], tf.int64), portable=True)
+        reading = model.read(weight, model.batch_placeholders(3), settings, mode)
         tf.gradients(reading.loss(model.label_placeholders()), list(weights.values()))
     inside = {n.op for function in graph.as_graph_def().library.function for n in function.node_def}
     assert {"Sigmoid", "SigmoidGrad"} <= inside <= on_gpu

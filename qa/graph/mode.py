@@ -1,0 +1,27 @@
+"""What a graph is built for. Weights and equations are the same in every mode."""
+
+from typing import NamedTuple
+
+import tensorflow.compat.v1 as tf
+
+from qa.config import Settings
+from qa.graph.layers import Dropout
+from qa.graph.loops import Directions
+
+
+class Mode(NamedTuple):
+    """`portable` is for XLA and for replicas; without it, a graph is tuned to one CPU."""
+
+    dropout: Dropout
+    directions: Directions
+    shares_contexts: bool  # Rows with one context share work on it, which leaves no gradient.
+
+    @classmethod
+    def training(cls, settings: Settings, seed: tf.Tensor, portable: bool) -> "Mode":
+        directions = Directions.TOGETHER if portable else Directions.APART
+        return cls(Dropout(settings, seed), directions, shares_contexts=False)
+
+    @classmethod
+    def answering(cls, settings: Settings, portable: bool) -> "Mode":
+        directions = Directions.TOGETHER if portable else Directions.TOGETHER_IF_LONE
+        return cls(Dropout(settings, seed=None), directions, shares_contexts=True)
