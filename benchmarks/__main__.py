@@ -8,7 +8,8 @@ from benchmarks.inputs import write_table
 from benchmarks.timing import ROOT, fastest, timed
 from qa.config import DEFAULT_PRESET, GRAPH_SETTINGS, PRESETS
 from qa.datasets.downloads import squad_file
-from qa.datasets.reading import read_examples, write_examples
+from qa.datasets.reading import read_examples
+from qa.datasets.stored import write_examples
 from qa.runs.folders import Run
 
 RESULTS = sorted(ROOT.glob("results/*/"))
@@ -53,7 +54,8 @@ class Bench:
         run = Run(self.scratch / f"{preset}-{steps}")
         flags = "--data_dir", self.scratch / "data", "--run_dir", run.folder, "--preset", preset
         peak = timed("train.py", *flags, "--max_steps", steps).peak_gb
-        return run, steps * PRESETS[preset].batch_size / run.history()[-1]["seconds"], peak
+        seconds = [line["seconds"] for line in run.history() if "loss" in line][-1]
+        return run, steps * PRESETS[preset].batch_size / seconds, peak
 
     def training(self) -> None:
         _, rate, peak = self._train(DEFAULT_PRESET, 200)

@@ -8,7 +8,8 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
-from qa.datasets.reading import read_examples, write_examples
+from qa.datasets.reading import read_examples
+from qa.datasets.stored import write_examples
 
 if __name__ == "__main__":
     examples = read_examples(Path(sys.argv[1]))

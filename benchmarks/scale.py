@@ -10,7 +10,8 @@ from pathlib import Path
 from benchmarks.inputs import write_table
 from benchmarks.timing import Timed, timed
 from qa.datasets.example import Example
-from qa.datasets.reading import read_examples, write_examples
+from qa.datasets.reading import read_examples
+from qa.datasets.stored import write_examples
 
 SIZES = ((90_000, 220_000, 100_000), (900_000, 2_200_000, 1_000_000))  # questions, table, document
 

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from qa.answering.answerer import Answer
     from qa.reader import Reader
 
+__version__ = "0.2.0"
 __all__ = ["Answer", "QAError", "Reader"]
 
 

@@ -46,20 +46,48 @@ def score(examples: Sequence[Question], predictions: Mapping[str, str]) -> dict[
     A dataset that has an unanswerable question is scored by the SQuAD 2.0 rule, which ignores
     answers that have no words, such as "." or "the". The 1.1 rule keeps them.
     """
+    return _means(_each(examples, predictions))
+
+
+def official_scores(
+    examples: Sequence[Question], predictions: Mapping[str, str]
+) -> dict[str, float]:
+    """`score`, and with unanswerable questions also all that the SQuAD 2.0 script prints."""
+    each = _each(examples, predictions)
+    scores = _means(each)
+    if all(example.answers for example in examples):
+        return scores
+    for prefix, kinds in (("", (True, False)), ("HasAns_", (True,)), ("NoAns_", (False,))):
+        if some := [
+            pair for pair, e in zip(each, examples, strict=True) if bool(e.answers) in kinds
+        ]:
+            exact, overlap = _means(some).values()
+            scores |= {f"{prefix}exact": exact, f"{prefix}f1": overlap, f"{prefix}total": len(some)}
+    return scores
+
+
+def _each(
+    examples: Sequence[Question], predictions: Mapping[str, str]
+) -> list[tuple[float, float]]:
     if not examples:
         raise QAError("There are no questions to score.")
     has_unanswerable = any(example.answers == () for example in examples)
-    exact_sum = f1_sum = 0.0
+    scores = []
     for example in examples:
-        answers = example.answers
+        answers, text = example.answers, predictions.get(example.id)
         if answers is None:
             raise QAError(f"Question {example.id!r} has no answers to score against.")
         if has_unanswerable:
             answers = tuple(filter(_words, answers))
-        if example.id in predictions:
-            exact_sum += exact_match(predictions[example.id], answers)
-            f1_sum += f1(predictions[example.id], answers)
-    return {"exact_match": 100 * exact_sum / len(examples), "f1": 100 * f1_sum / len(examples)}
+        scores.append(
+            (0.0, 0.0) if text is None else (exact_match(text, answers), f1(text, answers))
+        )
+    return scores
+
+
+def _means(scores: Sequence[tuple[float, float]]) -> dict[str, float]:
+    exact, overlap = (100 * sum(column) / len(scores) for column in zip(*scores, strict=True))
+    return {"exact_match": exact, "f1": overlap}
 
 
 def _words(text: str) -> list[str]:

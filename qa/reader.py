@@ -1,5 +1,6 @@
 """The Python interface: load a trained reader and ask it questions."""
 
+import os
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -16,9 +17,15 @@ from qa.errors import QAError
 from qa.runs.folders import TrainedRun
 from qa.text.batches import single_batch
 from qa.text.limits import check_request
-from qa.vectors.stored import load_vectors
 
 Context = str | Sequence[str]
+
+
+class _Calls:
+    """The number of calls that are in flight."""
+
+    def __init__(self) -> None:
+        self.changed, self.count = threading.Condition(), 0
 
 
 class Reader:
@@ -28,15 +35,17 @@ class Reader:
     """
 
     def __init__(self, trained: TrainedRun, **changes: Any) -> None:
+        if not isinstance(trained, TrainedRun):
+            raise QAError("use Reader.load to open a run")
         if unknown := sorted(set(changes) - set(ANSWERING_SETTINGS)):
             raise QAError(f"{unknown[0]} is not one of {', '.join(ANSWERING_SETTINGS)}")
         self.settings = replace(trained.settings, **changes)
-        self._vectors = load_vectors(trained.run.vectors)
+        self._vectors = trained.run.load_vectors()
         from qa.backends.session import SessionBackend
 
         backend = SessionBackend(trained.weights, self.settings, self._vectors.width)
         self._backend: SessionBackend | None = backend
-        self._idle, self._calls = threading.Condition(), 0
+        self._calls: dict[int, _Calls] = {}  # by process, for forks
 
     @classmethod
     def load(cls, run: str | Path | None = None, **changes: Any) -> Self:
@@ -58,6 +67,8 @@ class Reader:
 
     def answer_all(self, pairs: Iterable[tuple[str, Context]]) -> list[Answer]:
         """The best answer for each (question, context), in the order given. It runs in batches."""
+        if not isinstance(pairs, Iterable):
+            raise QAError(f"pairs must be a list of (question, context), not {pairs!r}")
         requests = []
         for index, pair in enumerate(pairs):
             if not isinstance(pair, tuple | list) or len(pair) != 2:
@@ -68,6 +79,8 @@ class Reader:
 
     def predict(self, examples: Sequence[Example], truncate: bool = False) -> dict[str, str]:
         """Answer texts by id, as the official scorer reads them. Blank input gets an empty one."""
+        if not isinstance(examples, Sequence) or not all(isinstance(e, Example) for e in examples):
+            raise QAError("examples must be a list of Example")
         with self._answerer() as answerer:
             return {
                 key: answer.text for key, answer in answerer.predict(examples, truncate).items()
@@ -81,23 +94,25 @@ class Reader:
 
     @contextmanager
     def _answerer(self) -> Iterator[Answerer]:
-        with self._idle:
+        calls = self._calls.setdefault(os.getpid(), _Calls())
+        with calls.changed:
             if self._backend is None:
                 raise QAError("this Reader is closed")
             answerer = Answerer(self.settings, self._vectors, self._backend)
-            self._calls += 1
+            calls.count += 1
         try:
             yield answerer
         finally:
-            with self._idle:
-                self._calls -= 1
-                self._idle.notify_all()
+            with calls.changed:
+                calls.count -= 1
+                calls.changed.notify_all()
 
     def close(self) -> None:
         """Wait for the calls in flight, then free the session. Closing twice does no harm."""
-        with self._idle:
+        calls = self._calls.setdefault(os.getpid(), _Calls())
+        with calls.changed:
             backend, self._backend = self._backend, None
-            self._idle.wait_for(lambda: not self._calls)
+            calls.changed.wait_for(lambda: not calls.count)
         if backend:
             backend.close()
 
@@ -110,8 +125,6 @@ class Reader:
 
 def _request(question: str, context: Context, name: str = "the question") -> Request:
     documents = tuple(context) if isinstance(context, tuple | list) else (context,)
-    if not all(isinstance(text, str) for text in (question, *documents)):
-        raise QAError(f"{name} and its context must be text (str)")
     texts: Any = documents
     check_request(question, texts, name)
     return question, texts

@@ -6,10 +6,9 @@ import numpy as np
 
 from qa.answering.answerer import Answer
 from qa.answering.search import ReadPassage, best_spans
+from qa.errors import QAError
 from qa.runs.folders import Run, run_path
-from qa.text.batches import single_batch
-from qa.text.tokens import token_offsets
-from qa.vectors.stored import load_vectors
+from qa.text.batches import single_batch, uncut_offsets
 
 
 class Codec:
@@ -17,17 +16,29 @@ class Codec:
 
     def __init__(self, run: str | Path | None = None) -> None:
         folder = Run(run_path(run))
-        self._settings, self._vectors = folder.settings(), load_vectors(folder.vectors)
+        self._settings, self._vectors = folder.settings(), folder.load_vectors()
 
     def inputs(self, question: str, context: str) -> dict[str, np.ndarray]:
         """The signature's inputs by name, for one question and a context read in one piece."""
         return single_batch(question, context, self._vectors)._asdict()
 
     def answer(self, context: str, start_logits: np.ndarray, end_logits: np.ndarray) -> Answer:
-        offsets = token_offsets(context)
-        passage = ReadPassage(
-            0, slice(0, len(offsets)), np.ravel(start_logits), np.ravel(end_logits)
-        )
+        """The best answer, from the model's outputs for this context."""
+        offsets = uncut_offsets(context)
+        logits = (_checked(side, len(offsets)) for side in (start_logits, end_logits))
+        passage = ReadPassage(0, slice(0, len(offsets)), *logits)
         span = next(best_spans([passage], self._settings))
         start, end = int(offsets[span.first, 0]), int(offsets[span.last, 1])
         return Answer(context[start:end], start, end, span.probability)
+
+
+def _checked(logits: np.ndarray, tokens: int) -> np.ndarray:
+    try:
+        row = np.asarray(logits, np.float32)
+    except (TypeError, ValueError) as error:
+        raise QAError(f"logits must be an array of numbers ({error})") from error
+    if row.shape not in ((tokens,), (1, tokens)):
+        raise QAError(f"logits of shape {row.shape} are not for this context of {tokens:,} tokens")
+    if not np.isfinite(row).all():
+        raise QAError("logits must be finite")
+    return row.ravel()

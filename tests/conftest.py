@@ -3,13 +3,17 @@ import os
 from pathlib import Path
 
 import pytest
+from huggingface_hub import try_to_load_from_cache
 from hypothesis import settings
 
 from qa import Reader
 from qa.cli import demo, main
 from qa.datasets.reading import read_examples
+from qa.runs.folders import BUNDLED, Run
 from qa.training.preprocessing import preprocess
-from tests.helpers import HELDOUT, ROOT, sample, train
+from qa.vectors.hub import PINNED_REVISIONS, TOKENIZER, WEIGHTS
+from qa.vectors.stored import describe_vectors
+from tests.helpers import HELDOUT, ROOT, missing, sample, train
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -19,18 +23,29 @@ REAL_DATA = Path(os.environ.get("QA_TEST_DATA", ROOT.parent / "shared" / "data")
 
 @pytest.fixture(scope="session")
 def real_file(tmp_path_factory):
-    """Unpack a public data file, such as "squad/dev-v1.1.json"; or skip the test."""
+    """Unpack a public data file, such as "squad/dev-v1.1.json"."""
     folder = tmp_path_factory.mktemp("real")
 
     def unpack(name):
         packed, target = REAL_DATA / f"{name}.xz", folder / Path(name).name
         if not packed.exists():
-            pytest.skip(f"needs {name}.xz in the folder that QA_TEST_DATA names")
+            missing(f"needs {name}.xz in the folder that QA_TEST_DATA names")
         if not target.exists():
             target.write_bytes(lzma.decompress(packed.read_bytes()))
         return target
 
     return unpack
+
+
+@pytest.fixture(scope="session")
+def word_pieces():
+    """The folder in the hub's cache that holds the bundled reader's table. No test downloads it."""
+    source = describe_vectors(Run(BUNDLED).vectors)["source"]
+    for revision in (PINNED_REVISIONS[source], "main"):
+        files = [try_to_load_from_cache(source, n, revision=revision) for n in (WEIGHTS, TOKENIZER)]
+        if all(isinstance(file, str) for file in files):
+            return Path(files[0]).parent
+    return missing("needs the word-piece table: run `qa answer` once, online")
 
 
 @pytest.fixture(scope="session")

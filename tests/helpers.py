@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from qa.cli.demo import SAMPLE
 from qa.datasets.reading import read_examples
@@ -16,6 +17,11 @@ from qa.training.job import TrainingJob
 ROOT = Path(__file__).resolve().parents[1]
 TRAIN, HELDOUT = SAMPLE / "train.json", SAMPLE / "heldout.json"
 TINY = {"hidden_size": 8, "batch_size": 8}
+
+
+def missing(reason):
+    """Skip a test for want of something that a fresh clone lacks. CI must have it."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
 def sample(count=None):
@@ -55,10 +61,12 @@ def finish(process, timeout=240):
     return process.returncode, out, err
 
 
-def python(code, *arguments):
+def python(code, *arguments, env=None):
     """The JSON that a fresh interpreter prints."""
     command = [sys.executable, "-c", code, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, cwd=ROOT, timeout=240)
+    done = subprocess.run(
+        command, capture_output=True, text=True, cwd=ROOT, timeout=240, env=os.environ | (env or {})
+    )
     assert done.returncode == 0, done.stderr
     return json.loads(done.stdout)
 

@@ -1,28 +1,20 @@
 import json
 import re
 import shlex
+import shutil
 import socket
 
 import pytest
-from huggingface_hub import try_to_load_from_cache
 
-from qa import Reader
+from qa import QAError, Reader
 from qa.datasets.reading import read_examples
 from qa.metrics import score
 from qa.runs.folders import BUNDLED, Run
-from qa.vectors.stored import describe_vectors
-from qa.vectors.word_pieces import TOKENIZER, WEIGHTS
+from qa.vectors.hub import TOKENIZER, WEIGHTS
+from qa.vectors.stored import describe_vectors, load_vectors
 from tests.helpers import ROOT, files_of, finish, start
 
-
-def has_word_pieces():
-    source = describe_vectors(Run(BUNDLED).vectors)["source"]
-    return all(isinstance(try_to_load_from_cache(source, n), str) for n in (WEIGHTS, TOKENIZER))
-
-
-needs_word_pieces = pytest.mark.skipif(
-    not has_word_pieces(), reason="needs the word-piece table: run `qa answer` once, online"
-)
+needs_word_pieces = pytest.mark.usefixtures("word_pieces")
 
 
 def test_it_is_under_8_mb_and_is_the_reader_that_results_describe():
@@ -55,3 +47,41 @@ def test_it_reads_squad(real_file):
     examples = read_examples(real_file("squad/dev-v1.1.json"))[::20]
     with Reader.load() as reader:
         assert score(examples, reader.predict(examples))["f1"] > 82
+
+
+@needs_word_pieces
+def test_a_fine_tuned_run_stands_alone_and_shares_no_file_with_the_package(qa, tmp_path):
+    package = {path.stat().st_ino for path in BUNDLED.rglob("*")}
+    steps = " ".join(f"step{n} then" for n in range(24))
+    (tmp_path / "long.csv").write_text(f"context,question,answer\nDo {steps} rest.,How?,{steps}\n")
+    data, run = tmp_path / "data", tmp_path / "run"
+    qa("preprocess", "--train_file", tmp_path / "long.csv", "--vectors=bundled", "--data_dir", data)
+    status, _, err = qa(
+        "train", "--data_dir", data, "--run_dir", run, "--init_from=bundled", "--epochs=1"
+    )
+    assert status == 0 and Run(run).settings().max_answer_tokens == 48, err
+    assert package.isdisjoint(path.stat().st_ino for path in tmp_path.rglob("*"))
+    moved = shutil.copytree(run, tmp_path / "moved")
+    offline = {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path / "empty"), "QA_WORD_PIECES": ""}
+    process = start(
+        "answer", "--ckpt", moved, "--question=Who?", tmp_path / "long.csv", env=offline
+    )
+    assert finish(process)[0] == 0
+
+
+def test_a_manifest_without_checks_still_refuses_another_tokenizer(
+    word_pieces, tmp_path, monkeypatch
+):
+    vectors = shutil.copytree(Run(BUNDLED).vectors, tmp_path / "vectors")
+    manifest = describe_vectors(vectors)
+    del manifest["checks"]
+    (vectors / "vectors.json").write_text(json.dumps(manifest))
+    assert load_vectors(vectors).width == 256
+    (tmp_path / WEIGHTS).symlink_to(word_pieces / WEIGHTS)
+    cased = (
+        (word_pieces / TOKENIZER).read_bytes().replace(b'"lowercase":true', b'"lowercase":false')
+    )
+    (tmp_path / TOKENIZER).write_bytes(cased)
+    monkeypatch.setenv("QA_WORD_PIECES", str(tmp_path))
+    with pytest.raises(QAError, match="not the tokenizer"):
+        load_vectors(vectors)

@@ -6,18 +6,14 @@ import shutil
 
 import pytest
 
-from qa.runs import folders
 from tests.helpers import ROOT
-from tests.test_bundled import has_word_pieces
 
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
 
 
 @pytest.mark.parametrize("page", ["answering.md", "api.md", "your-data.md"])
-def test_examples_run(page, qa, request, tmp_path, monkeypatch):
-    if not has_word_pieces():  # Offline, a small run stands in for the bundled reader.
-        monkeypatch.setattr(folders, "BUNDLED", request.getfixturevalue("trained"))
+def test_examples_run(page, qa, word_pieces, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     blocks = BLOCK.findall((ROOT / "docs" / page).read_text(encoding="utf-8"))

@@ -3,9 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from qa.datasets.example import Example
-from qa.datasets.reading import read_examples, read_predictions
+from qa.datasets.predictions import read_predictions
+from qa.datasets.reading import read_examples
 from qa.errors import QAError
-from qa.metrics import exact_match, f1, score
+from qa.metrics import exact_match, f1, official_scores, score
 
 phrases = st.lists(st.sampled_from(["the", "A", "red", "Red.", "door", "1918", "-"])).map(" ".join)
 
@@ -46,6 +47,18 @@ def test_f1_is_symmetric_bounded_and_best_over_answers(a, b, c):
 def test_missing_predictions_score_zero_and_extra_ones_are_ignored():
     dataset = examples(a=("red",), b=("blue",), c=(), d=())
     assert score(dataset, {"a": "red", "c": "", "z": "blue"}) == {"exact_match": 50, "f1": 50}
+
+
+def test_the_keys_are_those_of_the_official_script_for_that_version():
+    predictions = {"a": "red", "b": "red door", "c": "", "d": "red"}
+    version_1 = examples(a=("red",), b=("red",))
+    assert list(official_scores(version_1, predictions)) == ["exact_match", "f1"]
+    assert official_scores(version_1 + examples(c=(), d=(), e=()), predictions) == pytest.approx(
+        {"exact_match": 40, "exact": 40, "f1": 160 / 3, "total": 5}
+        | {"HasAns_exact": 50, "HasAns_f1": 250 / 3, "HasAns_total": 2}
+        | {"NoAns_exact": 100 / 3, "NoAns_f1": 100 / 3, "NoAns_total": 3}
+    )
+    assert "HasAns_total" not in official_scores(examples(c=()), predictions)
 
 
 def test_answers_without_words_count_only_under_the_1_1_rule():

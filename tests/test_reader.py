@@ -1,7 +1,7 @@
 import gc
 import shutil
+import sys
 import textwrap
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -14,6 +14,7 @@ from qa.answering import answerer
 from qa.datasets.example import Example
 from qa.datasets.reading import read_examples
 from qa.metrics import score
+from qa.serving import Codec
 from qa.text import limits
 from tests.helpers import HELDOUT, python
 
@@ -83,6 +84,59 @@ def test_bad_input_raises_qa_error(reader, question, context, cause):
         reader.answer_all([PAIRS[0], (question, context)])
 
 
+WRONG_CALLS = {
+    "no question": lambda reader, codec: reader.logits(None, "x"),
+    "logits of a list": lambda reader, codec: reader.logits("Who?", ["x"]),
+    "no pairs": lambda reader, codec: reader.answer_all(None),
+    "no examples": lambda reader, codec: reader.predict([("Who?", "x")]),
+    "a number for a run": lambda reader, codec: Reader.load(3),
+    "no path": lambda reader, codec: Reader.load("x" * 999),
+    "no load": lambda reader, codec: Reader("runs/x"),
+    "a list for a run": lambda reader, codec: Codec(["x"]),
+    "inputs of a list": lambda reader, codec: codec.inputs("Who?", ["x"]),
+    "a long question": lambda reader, codec: codec.inputs("word " * 600, "x"),
+    "an answer in a list": lambda reader, codec: codec.answer(["x"], [0], [0]),
+    "an answer in a blank": lambda reader, codec: codec.answer(" ", [], []),
+    "more logits": lambda reader, codec: codec.answer("a b", [0, 0, 9], [0, 0, 9]),
+    "fewer logits": lambda reader, codec: codec.answer("a b", [0, 0], [0]),
+    "a batch of logits": lambda reader, codec: codec.answer("a b", [[0], [0]], [[0], [0]]),
+    "no logits": lambda reader, codec: codec.answer("a", None, "x"),
+    "NaN": lambda reader, codec: codec.answer("a", [np.nan], [0]),
+}
+
+
+@pytest.mark.parametrize("call", WRONG_CALLS)
+def test_a_wrong_call_raises_qa_error(reader, trained, call):
+    with pytest.raises(QAError):
+        WRONG_CALLS[call](reader, Codec(trained))
+
+
+def test_reading_in_one_piece_has_a_limit(reader, trained):
+    assert Codec(trained).inputs("Who?", "a " * 10_000)["contexts"].shape == (1, 10_000)
+    for call in (reader.logits, Codec(trained).inputs):
+        with pytest.raises(QAError, match="limit of 10,000 tokens"):
+            call("Who?", "a " * 10_001)
+
+
+def test_a_forked_child_answers_closes_and_exits(trained):
+    program = """if True:
+        import os, signal, sys
+        from qa import Reader
+        reader, statuses = Reader.load(sys.argv[1]), []
+        with reader._answerer():  # as if another thread were in a call
+            for closes in (True, False):
+                if not (child := os.fork()):
+                    signal.alarm(60)
+                    assert reader.answer("Who?", "Mira").text == "Mira"
+                    if closes:
+                        reader.close()
+                    sys.exit()
+                statuses.append(os.waitpid(child, 0)[1])
+        print(statuses if reader.answer("Who?", "Mira") else None)
+    """
+    assert python(program, trained) == [0, 0]
+
+
 def test_a_blank_in_a_dataset_gets_an_empty_prediction(reader, caplog):
     examples = [Example("a", "", "text"), Example("b", "Who?", "Mira"), Example("c", "Who?", " ")]
     assert reader.predict(examples) == {"a": "", "b": "Mira", "c": ""}
@@ -96,18 +150,38 @@ def test_inputs_are_read_whole_unless_truncated(reader):
     assert len(reader.logits(late.question, late.context)[0]) > 300
 
 
-def test_a_long_document_is_answered_in_bounded_memory(reader):
+MEMORY = """if True:
+    import os, re, sys
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])  # Each core has a batch.
+    from pathlib import Path
+    from qa import Reader
+    def kilobytes(name):
+        return int(re.search(name + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+    run, question, document = sys.argv[1], sys.argv[2], Path(sys.argv[3]).read_text()
+    with Reader.load(run, passages=0) as reader:
+        reader.answer(question, document[:9000])
+        Path("/proc/self/clear_refs").write_text("5")  # The peak starts afresh.
+        before = kilobytes("VmRSS")
+        reader.answer(question, document)
+        print(1000 * (kilobytes("VmHWM") - before))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's peak memory from /proc")
+@pytest.mark.parametrize("gap", ["\n\n", " "])
+def test_all_of_a_long_document_is_read_in_bounded_memory(trained, tmp_path, gap):
+    (tmp_path / "long.txt").write_text(gap.join([FILLER] * 3200))
+    assert 10e6 < python(MEMORY, trained, PAIRS[0][0], tmp_path / "long.txt") < 300e6
+
+
+def test_an_answer_is_found_in_a_long_document(reader):
     question, context = PAIRS[0]
     document = "\n\n".join([*[FILLER] * 800, context, *[FILLER] * 800])
     assert len(document.split()) > 95_000
-    tracemalloc.start()
     answer = reader.answer(question, document)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
     assert (
         answer.text == reader.answer(question, context).text == document[answer.start : answer.end]
     )
-    assert peak < 50e6
     assert reader.answer("?", document[:20_000]).text  # BM25 has no word to go by.
     wrapped = "\n\n".join(textwrap.fill(p, 60) for p in document.split("\n\n")[700:900])
     assert reader.answer(question, wrapped).text.split() == answer.text.split()

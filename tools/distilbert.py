@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
-import platformdirs
 from huggingface_hub import hf_hub_download
 from tokenizers import Tokenizer
+
+from qa.datasets.downloads import cache_folder
 
 MODEL = "distilbert/distilbert-base-cased-distilled-squad"
 MAX_PIECES = 512
@@ -25,10 +26,11 @@ class Logits(NamedTuple):
 
 
 def _model_file() -> Path:
-    path = platformdirs.user_cache_path("qa", ensure_exists=True) / "distilbert.onnx"
+    path = cache_folder() / "distilbert.onnx"
     if not path.exists():
         from tools.transformer_onnx import export
 
+        path.parent.mkdir(parents=True, exist_ok=True)
         export(MODEL, path)
     return path
 
@@ -49,9 +51,7 @@ def feeds(encodings: Sequence[Any]) -> dict[str, np.ndarray]:
 class DistilBert:
     def __init__(self) -> None:
         self._session = open_session(_model_file())
-        # transformers needs tokenizers 0.x, whose interface is not the one that qa uses.
-        load: Any = Tokenizer.from_file
-        self._tokenizer = load(hf_hub_download(MODEL, "tokenizer.json"))
+        self._tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(MAX_PIECES, strategy="only_second")
 

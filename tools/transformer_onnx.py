@@ -1,6 +1,7 @@
 """Export a transformer that answers questions to ONNX. Only this needs PyTorch."""
 
 from collections.abc import Sequence
+from functools import reduce
 from pathlib import Path
 
 import torch
@@ -17,7 +18,11 @@ class _Outputs(torch.nn.Module):
 
     def forward(self, ids: torch.Tensor, mask: torch.Tensor) -> list[torch.Tensor]:
         output = self.model(ids, mask, output_hidden_states=True)
-        states = [sum(output.hidden_states[i] for i in self.layers)] if self.layers else []
+        states = (
+            [reduce(torch.add, (output.hidden_states[i] for i in self.layers))]
+            if self.layers
+            else []
+        )
         return [output.start_logits, output.end_logits, *states]
 
 

@@ -22,7 +22,7 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def add_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("files", type=Path, nargs="*", metavar="FILE", help='UTF-8 text; "-" is standard input.')
+    add("files", type=Path, nargs="*", metavar="FILE", help='Text files; "-" is standard input.')
     add("--question", help="Without it, on a terminal, qa keeps asking.")
     add("--top_k", type=int, default=1, help="How many answers to show. Default: 1.")
     add("--json", action="store_true", help="Print a JSON list of answers, best first.")

@@ -8,6 +8,8 @@ from typing import Any
 from absl.flags import BooleanParser
 
 from qa.config import ANSWERING_SETTINGS, Settings
+from qa.datasets.columns import parse_columns
+from qa.errors import QAError
 
 
 def _boolean(text: str) -> bool:
@@ -57,3 +59,24 @@ def add_reader_flags(parser: ArgumentParser) -> None:
         "--ckpt", metavar="RUN", help="A run folder or a checkpoint. Default: the bundled reader."
     )
     add_settings(parser, ANSWERING_SETTINGS)
+
+
+def _columns(text: str) -> dict[str, str]:
+    try:
+        return parse_columns(text)
+    except QAError as error:
+        raise ArgumentTypeError(str(error)) from None
+
+
+def add_dataset_flags(parser: ArgumentParser, labelled: bool = True) -> None:
+    parser.add_argument(
+        "--columns",
+        type=_columns,
+        metavar="FIELD=COLUMN,...",
+        help="Your file's own column names, as in context=review,answer=label.",
+    )
+    if labelled:
+        meaning = (
+            "Leave out questions whose answer is blank, rather than take them as unanswerable."
+        )
+        parser.add_argument("--skip_blank", action="store_true", help=meaning)

@@ -1,7 +1,5 @@
 """The `qa` command: picks the subcommand, parses its flags, and turns errors into messages."""
 
-import atexit
-import ctypes
 import gc
 import io
 import logging
@@ -13,6 +11,7 @@ from typing import NoReturn
 
 from absl.flags import argparse_flags
 
+from qa import __version__
 from qa.errors import QAError
 
 COMMANDS = {
@@ -33,15 +32,6 @@ class _Parser(argparse_flags.ArgumentParser):
         self.exit(2, f"{self.prog}: error: {message} (see --help)\n")
 
 
-class _Notices(logging.Handler):
-    """Writes to standard error without breaking a progress bar."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
-        tqdm.write(self.format(record), sys.stderr)
-
-
 def _overview() -> str:
     lines = [f"  {name:<12}{summary}" for name, summary in COMMANDS.items()]
     return "\n".join(
@@ -54,6 +44,9 @@ def run(arguments: Sequence[str]) -> int:
     if arguments and arguments[0] in ("-h", "--help", "help"):
         print(_overview())
         return 0
+    if arguments and arguments[0] == "--version":
+        print(f"qa {__version__}")
+        return 0
     if not arguments or arguments[0] not in COMMANDS:
         print(_overview(), file=sys.stderr)
         return 2
@@ -63,11 +56,14 @@ def run(arguments: Sequence[str]) -> int:
     )
     command.add_flags(parser)
     flags = parser.parse_intermixed_args(arguments[1:])
-    log, notices = logging.getLogger("qa"), _Notices()
+    from tqdm.contrib.logging import logging_redirect_tqdm
+
+    log, notices = logging.getLogger("qa"), logging.StreamHandler()
     log.setLevel(logging.INFO)
     log.addHandler(notices)
     try:
-        command.run(flags)
+        with logging_redirect_tqdm([log]):
+            command.run(flags)
     except QAError as error:
         print(f"error: {error}", file=sys.stderr)
         return 1
@@ -84,23 +80,12 @@ def run(arguments: Sequence[str]) -> int:
     return 0
 
 
-def tune_process() -> None:
-    """Process-wide settings, which belong to the commands and never to `import qa`."""
+def main(*command: str) -> NoReturn:
     # NumPy's products here are small, and its idle threads would spin on TensorFlow's cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # TensorFlow's modules are many lasting objects, which the collector would keep searching.
-    gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
-    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
-        # glibc keeps freed memory: each step would otherwise fault it all in again.
-        trim_threshold, top_pad, mmap_max = -1, -2, -4
-        for option, value in ((trim_threshold, 1 << 30), (top_pad, 1 << 26), (mmap_max, 0)):
-            libc.mallopt(option, value)
-
-
-def main(*command: str) -> NoReturn:
-    tune_process()
     logging.getLogger("qa").propagate = False
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    sys.exit(run([*command, *sys.argv[1:]]))
+    status = run([*command, *sys.argv[1:]])
+    gc.freeze()  # The process is ending: searching TensorFlow's objects once more takes a second.
+    sys.exit(status)

@@ -22,7 +22,7 @@ def check_output(path: Path, ids: Collection[str], inputs: Iterable[Path], overw
         raise QAError(f"{path} can't be written: it must be a file in a folder that exists")
     if not path.is_file():
         return
-    for source in inputs:
+    for source in (source for source in inputs if str(source) == "-" or source.exists()):
         if os.path.samestat(path.stat(), os.fstat(0) if str(source) == "-" else source.stat()):
             raise QAError(f"{path} is an input of this command, so it is left alone")
     if not (streaming or overwrite or not path.stat().st_size or _is_earlier_output(path, ids)):

@@ -1,21 +1,11 @@
 """qa train"""
 
-import os
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from qa.cli.flags import add_settings, add_switch, given_settings
+from qa.cli.tuning import tune_for_training
 from qa.config import DEFAULT_PRESET, PRESETS
-
-# TensorFlow takes these from the environment alone. Products in bfloat16 need oneDNN. All else
-# stays in float32, which is more exact and, without the conversions, faster.
-_REWRITE = "TF_AUTO_MIXED_PRECISION_GRAPH_REWRITE"
-_BFLOAT16_ENVIRONMENT = {
-    "TF_ENABLE_ONEDNN_OPTS": "1",
-    f"{_REWRITE}_INFERLIST_REMOVE": "Add,AddN,AddV2,Mul,Sub,Sigmoid,SigmoidGrad,Tanh,TanhGrad,"
-    "BiasAddGrad,Sum,Softmax,LogSoftmax,Square,Rsqrt,Mean",
-    f"{_REWRITE}_CLEARLIST_REMOVE": "Relu,ReluGrad",
-}
 
 
 def add_flags(parser: ArgumentParser) -> None:
@@ -30,9 +20,14 @@ def add_flags(parser: ArgumentParser) -> None:
 
 
 def run(flags: Namespace) -> None:
+    from qa.runs.checkpoints import read_record
     from qa.runs.folders import RUNS
+    from qa.training.cluster import EVALUATOR, Cluster
     from qa.training.job import TrainingJob
 
+    if (cluster := Cluster.from_environment()) and cluster.job == EVALUATOR:
+        print("The chief validates, so an evaluator has nothing to do.")
+        return
     name = flags.preset or ("fine-tuned" if flags.init_from else DEFAULT_PRESET)
     run_dir = flags.run_dir or RUNS / name
     job = TrainingJob(
@@ -46,11 +41,15 @@ def run(flags: Namespace) -> None:
                 "A larger --epochs or --max_steps extends it."
             )
             return
-        if flags.bfloat16:
-            os.environ.update(_BFLOAT16_ENVIRONMENT)
+        tune_for_training(flags.bfloat16)
         from qa.training.devices import Devices
         from qa.training.loop import train
 
         progress = train(job, Devices(flags.xla, job.cluster, bfloat16=flags.bfloat16))
     best = f"; best validation F1 {progress.best_f1:.1f}" if progress.best_f1 >= 0 else ""
     print(f"{run_dir} finished at step {progress.step}{best}")
+    if job.is_chief and job.run.best.exists() and not read_record(job.run.best)["step"]:
+        print(
+            f"No step did better on validation than the first weights, so {job.run.best} holds "
+            f"those. {job.run.latest} holds the last ones."
+        )

@@ -1,25 +1,30 @@
 """Downloading SQuAD and GloVe once, into a cache that only ever holds verified files."""
 
 import hashlib
+import io
 import logging
 import os
 import zipfile
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from http import HTTPStatus
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any, NoReturn
 from urllib.parse import urlsplit
 
-import filelock
 import platformdirs
-import requests
-from tqdm import tqdm
+from filelock import FileLock
+from huggingface_hub.errors import OfflineModeIsEnabled
+from huggingface_hub.file_download import http_get
+from huggingface_hub.utils import http_stream_backoff, httpx
 
 from qa.errors import QAError
 
 logger = logging.getLogger(__name__)
 
-SQUAD_MIRRORS = ("https://rajpurkar.github.io/SQuAD-explorer/dataset",)
+SQUAD_MIRRORS = (
+    "https://rajpurkar.github.io/SQuAD-explorer/dataset",
+    "https://raw.githubusercontent.com/rajpurkar/SQuAD-explorer/"
+    "240e165ab706d95bd4323653bb92421f446208cf/dataset",
+)
 SQUAD_SHA256 = {
     "train-v1.1.json": "3527663986b8295af4f7fcdff1ba1ff3f72d07d61a20f487cb238a6ef92fd955",
     "dev-v1.1.json": "95aa6a52d5d6a735563366753ca50492a658031da74f301ac5238b03966972c9",
@@ -30,15 +35,25 @@ GLOVE_MIRRORS = (
 )
 GLOVE_TABLES = frozenset(f"glove.6B.{width}d.txt" for width in (50, 100, 200, 300))
 
-CONNECT_SECONDS = 5.0
-STALL_SECONDS = 30.0
-CHUNK_BYTES = 1 << 16
+TIMEOUT = httpx.Timeout(30.0, connect=5.0)
+BUSY = (429, 503)
+RETRIES_WHEN_BUSY = 3
 
 Check = Callable[[Path], bool]
 
 
 class _MirrorError(Exception):
     """Why one mirror did not give the file, in a few words."""
+
+
+# The hub's client raises the last two for an answer that it can't parse, or that never ends.
+_FAILURES = (_MirrorError, httpx.HTTPError, OfflineModeIsEnabled, ValueError, RecursionError)
+
+
+class _Partial(io.BufferedWriter):
+    def truncate(self, *_: Any) -> NoReturn:
+        """The hub's client would start over for ever on a host that breaks off and can't resume."""
+        raise httpx.DecodingError("the host ignores ranges")
 
 
 def squad_file(name: str) -> Path:
@@ -65,7 +80,7 @@ def download(name: str, mirrors: Sequence[str], check: Check) -> Path:
     try:
         if not target.is_file():
             target.parent.mkdir(parents=True, exist_ok=True)
-            with _locked(target):
+            with FileLock(f"{target}.lock"):
                 if not target.is_file():
                     _try_mirrors(target, mirrors, check)
     except OSError as error:
@@ -76,114 +91,77 @@ def download(name: str, mirrors: Sequence[str], check: Check) -> Path:
     return target
 
 
-@contextmanager
-def _locked(target: Path) -> Iterator[None]:
-    lock = filelock.FileLock(target.with_name(f"{target.name}.lock"))
-    try:
-        held = lock.acquire(blocking=False)
-    except filelock.Timeout:
-        logger.info("Waiting for another process that is downloading %s.", target.name)
-        held = lock.acquire()
-    with held:
-        yield
-
-
 def _try_mirrors(target: Path, mirrors: Sequence[str], check: Check) -> None:
     # Each mirror has its own partial file, since their copies need not be the same bytes.
-    urls = [f"{mirror}/{target.name}" for mirror in mirrors]
-    partials = {url: _partial_path(target, url) for url in urls}
-    failures = []
-    for url in sorted(urls, key=lambda url: -_size(partials[url])):
+    partials = {(url := f"{m}/{target.name}"): _partial_path(target, url) for m in mirrors}
+    turns = [(url, 0) for url in sorted(partials, key=lambda url: -_size(partials[url]))]
+    failures = {}
+    for url, retries in turns:
         logger.info("Downloading %s to %s", url, target.parent)
         try:
-            _fetch_verified(url, partials[url], check)
-        except _MirrorError as failure:
-            failures.append(f"{urlsplit(url).hostname}: {failure}")
+            _fetch(url, partials[url], check, retries)
+        except _FAILURES as failure:
+            failures[url] = f"{urlsplit(url).hostname}: {_describe(failure)}"
+            if _status(failure) in BUSY and not retries:  # It is waited for, after the others.
+                turns.append((url, RETRIES_WHEN_BUSY))
             continue
         partials[url].replace(target)
         for partial in partials.values():
             partial.unlink(missing_ok=True)
         return
     raise QAError(
-        f"Cannot download {target.name} ({'; '.join(failures)}).\n"
+        f"Cannot download {target.name} ({'; '.join(failures.values())}).\n"
         "Run again to retry, or pass local files with --train_file, --dev_file and --vectors, "
         "or with `make preprocess SQUAD=FOLDER VECTORS=FILE`."
     )
 
 
-def _fetch_verified(url: str, partial: Path, check: Check) -> None:
+def _fetch(url: str, partial: Path, check: Check, retries: int) -> None:
     """Complete `partial`. If the result is wrong, earlier bytes may be stale: start afresh once."""
-    for _ in range(2):
-        resumed = _fetch_to_end(url, partial)
-        if partial.exists() and check(partial):
-            return
-        partial.unlink(missing_ok=True)
-        if not resumed:
-            break
-    raise _MirrorError("sent a wrong or damaged file")
-
-
-def _fetch_to_end(url: str, partial: Path) -> bool:
-    """Ask again for as long as each request gets further. Returns whether the last one resumed."""
-    while True:
-        offset = _size(partial)
-        try:
-            _fetch_from(offset, url, partial)
-        except requests.RequestException as error:
-            if _size(partial) <= offset:
-                raise _MirrorError(_describe(error)) from error
-        else:
-            return offset > 0
-
-
-def _fetch_from(offset: int, url: str, partial: Path) -> None:
-    """Make one request. An answer that cannot be joined to `partial` leaves it as it is."""
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={offset}-"} if offset else {})
-    timeout = (CONNECT_SECONDS, STALL_SECONDS)
-    with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
-        if response.status_code == HTTPStatus.REQUESTED_RANGE_NOT_SATISFIABLE:
-            return
-        if not response.ok:
-            raise _MirrorError(f"HTTP {response.status_code}")
-        if response.headers.get("Content-Type", "").startswith("text/html"):
+    # This first look fails at once offline, where the download would retry, and obeys Retry-After.
+    busy: Any = {"retry_on_status_codes": BUSY if retries else (), "max_retries": retries}
+    with http_stream_backoff("GET", url, timeout=TIMEOUT, retry_on_exceptions=(), **busy) as answer:
+        if answer.raise_for_status().headers.get("Content-Type", "").startswith("text/html"):
             raise _MirrorError("sent a web page")
-        if response.status_code != HTTPStatus.PARTIAL_CONTENT:
-            _save(response, partial, 0)
-        elif _continues_from(offset, response):
-            _save(response, partial, offset)
+    for _ in range(2):
+        cause = "sent a wrong or damaged file"
+        with _Partial(partial.open("ab", buffering=0)) as file:
+            try:
+                http_get(
+                    url, file, resume_size=file.tell(), headers={"Accept-Encoding": "identity"}
+                )
+            except httpx.DecodingError:
+                cause = "the download broke off"
+            except (httpx.HTTPError, OSError) as error:
+                # Status 416, or an OSError of no system call, says that the sizes disagree.
+                if (
+                    _status(error) not in (None, 416)
+                    or not isinstance(error, OSError)
+                    or error.errno
+                ):
+                    raise
+            file.flush()
+            os.fsync(file.fileno())
+        if check(partial):
+            return
+        partial.unlink()
+    raise _MirrorError(cause)
 
 
-def _save(response: requests.Response, partial: Path, offset: int) -> None:
-    length = response.headers.get("Content-Length", "")
-    total = offset + int(length) if length.isdecimal() and not _is_compressed(response) else None
-    with (
-        partial.open("ab" if offset else "wb") as file,
-        tqdm(total=total, initial=offset, unit="B", unit_scale=True, disable=None) as bar,
-    ):
-        for chunk in response.iter_content(CHUNK_BYTES):
-            bar.update(file.write(chunk))
-        file.flush()
-        os.fsync(file.fileno())
+def _status(error: Exception) -> int | None:
+    return getattr(getattr(error, "response", None), "status_code", None)
 
 
-def _continues_from(offset: int, response: requests.Response) -> bool:
-    """The range of a compressed answer counts compressed bytes, so it never lines up."""
-    content_range = response.headers.get("Content-Range", "")
-    return content_range.startswith(f"bytes {offset}-") and not _is_compressed(response)
-
-
-def _is_compressed(response: requests.Response) -> bool:
-    return response.headers.get("Content-Encoding", "identity") != "identity"
-
-
-def _describe(error: requests.RequestException) -> str:
-    if isinstance(error, requests.exceptions.SSLError):
-        return "no secure connection; behind a proxy, set REQUESTS_CA_BUNDLE"
-    if isinstance(error, requests.Timeout):
+def _describe(error: Exception) -> str:
+    if status := _status(error):
+        return f"HTTP {status}"
+    if "CERTIFICATE" in str(error):
+        return "no secure connection; behind a proxy, set SSL_CERT_FILE"
+    if isinstance(error, httpx.TimeoutException):
         return "no answer"
-    if isinstance(error, requests.ConnectionError):
+    if isinstance(error, httpx.ConnectError | OfflineModeIsEnabled):
         return "no connection"
-    return "the download broke off"
+    return str(error) if isinstance(error, _MirrorError) else "the download broke off"
 
 
 def _partial_path(target: Path, url: str) -> Path:

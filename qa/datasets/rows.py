@@ -1,28 +1,19 @@
-"""The fields of one question, which every dataset format shares: their names and their types."""
+"""What containers and forms hand on: a `Record` of the file's own values, then the common `Row`."""
 
-import re
 import reprlib
-from collections.abc import Iterable, Mapping
-from functools import lru_cache
-from itertools import zip_longest
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from qa.errors import QAError
 
-# The names that each field goes by, best first, in lower case and without spaces or punctuation.
-FIELD_NAMES = {
-    "id": ("id", "qid", "questionid"),
-    "title": ("title",),
-    "context": ("context", "contexts", "passage", "paragraph"),
-    "question": ("question", "questions", "query"),
-    "answers": ("answers", "answer", "answertext", "answerstext"),
-    "answer_start": ("answerstart", "answersanswerstart", "answeroffset", "offset", "start"),
-    "is_impossible": ("isimpossible",),
-}
-
-_THOUSANDS_SEPARATOR = re.compile(r"[,.'’\s](?=\d{3}\b)")
-
 GoldAnswer = tuple[str, int | None]  # Its text, and the offset that the file gives.
+
+
+class Record(NamedTuple):
+    place: str  # in the words of a message, such as "line 3"
+    values: Mapping[str, Any]  # by the file's own keys or column names
+    nested: bool = False  # It stood in SQuAD's nesting, whose keys are fixed.
+    article: str | None = None  # from that nesting
 
 
 class Row(NamedTuple):
@@ -34,6 +25,8 @@ class Row(NamedTuple):
     context: str
     answers: list[GoldAnswer] | None
     article: str | None
+    blank_answer: bool = False
+    document: str | None = None  # where one id may be asked of several documents
 
 
 class FormatError(QAError):
@@ -43,123 +36,42 @@ class FormatError(QAError):
         super().__init__(f"{place}: {cause}")
 
 
-@lru_cache(maxsize=256)
-def match_fields(names: tuple[str, ...]) -> dict[str, str]:
-    """Which of a file's keys or column headers holds each field, for the fields that it has."""
-    spellings = {plain_name(name): name for name in reversed(names)}
-    return {
-        field: spellings[known]
-        for field, known_names in FIELD_NAMES.items()
-        for known in reversed(known_names)
-        if known in spellings
-    }
-
-
-def plain_name(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name).lower()
-
-
-def make_row(
-    place: str, record: Mapping[str, Any], context: str | None = None, article: str | None = None
-) -> Row:
-    """Check one question's fields. `context` and `article` are those of the paragraph around it."""
-    fields = {field: record[name] for field, name in match_fields(tuple(record)).items()}
-    try:
-        if context is None:
-            context = _required(fields, "context")
-        return Row(
-            place,
-            _label(fields.get("id"), "id"),
-            _required(fields, "question"),
-            context,
-            _answers(fields),
-            _label(fields.get("title"), "title") if article is None else article,
-        )
-    except ValueError as error:
-        raise FormatError(place, str(error)) from None
-
-
 def text_at(place: str, value: Any, field: str) -> str:
-    """Check a field that several questions share."""
-    try:
-        return _text(value, field)
-    except ValueError as error:
-        raise FormatError(place, str(error)) from None
-
-
-def _required(fields: Mapping[str, Any], field: str) -> str:
-    if field not in fields:
-        raise ValueError(f'"{field}" is missing.')
-    return _text(fields[field], field)
-
-
-def _label(value: Any, field: str) -> str | None:
-    text = _text(value, field)
-    return text if text.strip() else None
-
-
-def _text(value: Any, field: str) -> str:
     if isinstance(value, str):
         if not value.isascii():
-            _check_encodable(value, field)
+            _check_encodable(place, value, field)
         return value
     if value is None or value != value:  # Data frames write an empty cell as null or NaN.
         return ""
     if type(value) in (int, float):
         return str(value).removesuffix(".0")
-    raise ValueError(f'"{field}" must be text, not {reprlib.repr(value)}.')
+    raise FormatError(place, f'"{field}" must be text, not {reprlib.repr(value)}.')
 
 
-def _check_encodable(text: str, field: str) -> None:
-    try:
-        text.encode()
-    except UnicodeEncodeError as error:
-        raise ValueError(
-            f'"{field}" holds {text[error.start]!a} at character {error.start}, which is half of '
-            "a surrogate pair, as when an emoji is cut in two. Remove it."
-        ) from None
+def name_at(place: str, value: Any, field: str) -> str | None:
+    """An id or a title, or None for a blank."""
+    text = text_at(place, value, field)
+    return text if text.strip() else None
 
 
-def _answers(fields: Mapping[str, Any]) -> list[GoldAnswer] | None:
-    if str(fields.get("is_impossible")).strip().lower() in ("true", "1", "1.0", "yes"):
-        return []
-    if fields.get("answers") is None:
-        return None
-    answers = []
-    for value, offset in _pairs(fields["answers"], fields.get("answer_start")):
-        if isinstance(value, dict):
-            value, offset = _text_and_offset(value)
-        text = _text(value, "answer")
-        if text.strip():
-            answers.append((text, _offset(offset)))
-    return answers
+def object_at(place: str, value: Any) -> dict[str, Any]:
+    if not isinstance(value, dict):
+        raise FormatError(place, f"expected a JSON object, not {reprlib.repr(value)}.")
+    return value
 
 
-def _pairs(answers: Any, offsets: Any) -> Iterable[tuple[Any, Any]]:
-    if isinstance(answers, dict):
-        answers, offsets = _text_and_offset(answers)
-    return zip_longest(_as_list(answers), _as_list(offsets))
-
-
-def _text_and_offset(answer: Mapping[str, Any]) -> tuple[Any, Any]:
-    if "text" not in answer:
-        raise ValueError('an answer has no "text".')
-    return answer["text"], answer.get("answer_start")
-
-
-def _as_list(value: Any) -> list[Any]:
-    if isinstance(value, list):
-        return value
+def as_list(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return list(value)
     return [] if value is None else [value]
 
 
-def _offset(value: Any) -> int | None:
-    if type(value) is int:
-        return value
-    text = _text(value, "answer_start").strip()
-    if not text:
-        return None
+def _check_encodable(place: str, text: str, field: str) -> None:
     try:
-        return int(float(_THOUSANDS_SEPARATOR.sub("", text)))
-    except (ValueError, OverflowError):
-        return -1  # "n/a" and the like are placeholders too.
+        text.encode()
+    except UnicodeEncodeError as error:
+        raise FormatError(
+            place,
+            f'"{field}" holds {text[error.start]!a} at character {error.start}, which is half of '
+            "a surrogate pair, as when an emoji is cut in two. Remove it.",
+        ) from None

@@ -7,7 +7,7 @@ from typing import Any
 
 import jinja2
 
-from qa.datasets.reading import read_examples
+from qa.datasets.stored import read_stored_examples
 from qa.errors import QAError
 from qa.files import damage_as_error, read_stored_json, write_bytes
 from qa.report import analysis, figures
@@ -80,7 +80,7 @@ class _Report:
             return None
         with damage_as_error(run.analysis):
             stored = read_stored_json(run.analysis)
-            found = analysis.outcomes(read_examples(run.validation), stored["spans"])
+            found = analysis.outcomes(read_stored_examples(run.validation), stored["spans"])
             groups = (
                 analysis.grouped(found, analysis.question_word, analysis.QUESTION_WORDS),
                 analysis.grouped(found, analysis.answer_length, analysis.LENGTHS),
@@ -111,7 +111,7 @@ def _examples(found: list[analysis.Outcome]) -> dict[str, list[Any]]:
 
 
 def _summary(history: list[dict[str, Any]]) -> dict[str, Any]:
-    scored = [line for line in reversed(history) if "validation_f1" in line]
+    scored = [line for line in history if "validation_f1" in line]
     best = max(scored, key=lambda line: line["validation_f1"], default=None)
     return {"steps": history[-1]["step"] if history else 0, "best": best}
 

@@ -1,11 +1,12 @@
 """A run's dev scores, kept in its scores.json so that each checkpoint is scored once."""
 
+import hashlib
 import logging
 from pathlib import Path
 from typing import Any
 
-from qa.datasets.reading import read_examples
-from qa.errors import QAError
+from qa.config import ANSWERING_SETTINGS
+from qa.datasets.labels import scorable
 from qa.files import read_stored_json, write_json
 from qa.metrics import score
 from qa.runs.folders import MANIFEST, Run, TrainedRun
@@ -21,8 +22,13 @@ def scores_of(folder: Path) -> dict[str, Any]:
     if stored and not (folder / MANIFEST).exists():
         return stored
     trained = TrainedRun(folder)
-    if stored.get("weights") != trained.fingerprint():
-        stored = _dev_scores(trained) | {"weights": trained.fingerprint()}
+    basis = {
+        "weights": trained.fingerprint(),
+        "dev": hashlib.sha256(run.dev.read_bytes()).hexdigest() if run.dev.exists() else None,
+        "answering": [getattr(trained.settings, name) for name in ANSWERING_SETTINGS],
+    }
+    if any(stored.get(key) != value for key, value in basis.items()):
+        stored = _dev_scores(trained) | basis
     vectors, last = describe_vectors(run.vectors), (run.history() or [{}])[-1]
     stored["vectors"] = f"{vectors['name'].removesuffix('.txt')} ({vectors['width']})"
     stored |= {"epochs": last.get("epoch"), "seconds": last.get("seconds")}
@@ -31,12 +37,11 @@ def scores_of(folder: Path) -> dict[str, Any]:
 
 
 def _dev_scores(trained: TrainedRun) -> dict[str, Any]:
-    if not trained.run.dev.exists():
-        raise QAError(f"{trained.run.folder} has no dev file: its data was prepared without one")
+    name, asked = trained.run.dev_examples()
     from qa.reader import Reader
 
-    logger.info("Scoring %s.", trained.checkpoint)
-    examples = read_examples(trained.run.dev)
+    logger.info("Scoring %s on %s.", trained.checkpoint, name)
+    examples = scorable(asked, name)
     with Reader(trained) as reader:
         whole, cut = (score(examples, reader.predict(examples, flag)) for flag in (False, True))
     return {**whole, "truncated": cut}

@@ -11,7 +11,9 @@ import numpy as np
 
 from qa.errors import QAError
 from qa.text.corpus import Corpus, CorpusBuilder
+from qa.text.limits import MAX_UNCUT_TOKENS, check_request, is_blank
 from qa.text.spelling import SPELLING_WIDTH, spellings
+from qa.text.tokens import token_offsets
 
 # XLA compiles a program for each shape, so for it sizes round up to these, or to a power of 2.
 FIXED_CONTEXT_WIDTHS = (112, 144, 192, 304)
@@ -110,13 +112,25 @@ def alike_in_length(
     return [order[first : first + size] for first in range(0, len(order), size)]
 
 
+def uncut_offsets(context: str) -> np.ndarray:
+    """The offsets of the tokens of a context that is read in one piece."""
+    if not isinstance(context, str) or is_blank(context):
+        raise QAError("the context must be text (str), and not blank")
+    if len(offsets := token_offsets(context, MAX_UNCUT_TOKENS + 1)) > MAX_UNCUT_TOKENS:
+        raise QAError(
+            f"the context is over the limit of {MAX_UNCUT_TOKENS:,} tokens for reading in one "
+            "piece. `Reader.answer` reads text of any length."
+        )
+    return offsets
+
+
 def single_batch(
     question: str, context: str, vectors: Callable[[Sequence[str]], np.ndarray]
 ) -> Batch:
     """A batch of one row, which reads the context whole."""
+    check_request(question, [context])
+    uncut_offsets(context)
     builder = CorpusBuilder()
     ranges = [(first, len(offsets)) for first, offsets in map(builder.add, (context, question))]
-    if not all(length for _, length in ranges):
-        raise QAError("the question or the context is blank")
     batcher = Batcher(builder.build(), vectors, spelled=True)
     return batcher.batch(np.array(ranges[:1]), np.array(ranges[1:]))

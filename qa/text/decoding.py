@@ -1,4 +1,4 @@
-"""Reading a user's file, or standard input, as UTF-8 text."""
+"""Reading a user's file, or standard input, as bytes or as text."""
 
 import gzip
 import io
@@ -7,30 +7,61 @@ import zlib
 from pathlib import Path
 from typing import BinaryIO
 
+import charset_normalizer
+
 from qa.errors import QAError
+from qa.text.kinds import describe, kind_of
 
 MAX_BYTES = 1 << 30
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # The first that fits the bytes is taken.
 
 _CHUNK_BYTES = 1 << 20
 _GZIP_MAGIC = b"\x1f\x8b"
-_HOW_TO_SAVE = 'Save it as UTF-8 text (in a spreadsheet program: "CSV UTF-8").'
+_SPELT_AS_TEXT = ("pdf", "rtf", "ps")
 
 
 def read_text(path: Path, max_bytes: int = MAX_BYTES) -> str:
-    """The text of a UTF-8 file, gzipped or not; "-" reads standard input.
+    """A byte order mark is dropped. Line ends stay as they are, so offsets match the file."""
+    return decode(read_bytes(path, max_bytes), display_name(path), "Save its text as plain text.")
 
-    A byte order mark is dropped. Line ends stay as they are, so offsets match the file.
-    """
+
+def read_bytes(path: Path, max_bytes: int = MAX_BYTES) -> bytes:
+    """The content of a file, unpacked if it is gzipped; "-" reads standard input."""
     name = display_name(path)
     try:
-        data = _read_bytes(path, max_bytes)
+        data = _unpacked(path, max_bytes)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise QAError(f"{name}: the gzip data is damaged or cut off ({error}).") from error
     except OSError as error:
         raise QAError(f"{name}: cannot be read: {error.strerror or error}.") from error
     if data is None:
         raise QAError(f"{name}: holds more than the limit of {max_bytes:,} bytes. Split it up.")
-    return _decode(data, name)
+    return data
+
+
+def decode(data: bytes, name: str, advice: str) -> str:
+    """`advice` is what to do with a file of another kind."""
+    # The library's own ranking would take some UTF-8 with many symbols for Windows-1252.
+    fits = charset_normalizer.from_bytes(
+        data, cp_isolation=ENCODINGS, threshold=float("inf"), preemptive_behaviour=False
+    )
+    fit = min(fits, key=lambda fit: ENCODINGS.index(fit.encoding), default=None)
+    is_text = fit and "\0" not in str(fit) and (fit.encoding != "cp1252" or fit.chaos < 1)
+    kind = kind_of(data)
+    if kind in _SPELT_AS_TEXT or (kind and not is_text):
+        raise QAError(f"{name}: this is {describe(str(kind))}, which is not read here.\n{advice}")
+    if fit and fit.encoding == "utf_8" and not is_text:
+        line = data.count(b"\n", 0, data.index(0)) + 1
+        raise QAError(
+            f"{name}, line {line}: holds a NUL byte, as binary files and unmarked UTF-16 do.\n"
+            "If it is text, save it as UTF-8 without that byte."
+        )
+    if not is_text:
+        raise QAError(
+            f"{name}: this is not text in UTF-8, in Windows-1252, or in UTF-16 with a byte order "
+            "mark.\nIf it is text, save it as UTF-8."
+        )
+    return str(fit)
 
 
 def display_name(path: Path) -> str:
@@ -42,7 +73,7 @@ def _is_stdin(path: Path) -> bool:
     return str(path) == "-"
 
 
-def _read_bytes(path: Path, max_bytes: int) -> bytearray | None:
+def _unpacked(path: Path, max_bytes: int) -> bytes | None:
     """The unpacked content, or None if it is over the limit."""
     if _is_stdin(path):
         if sys.stdin is None:
@@ -59,27 +90,10 @@ def _read_bytes(path: Path, max_bytes: int) -> bytearray | None:
     return data
 
 
-def _read_at_most(stream: BinaryIO | gzip.GzipFile, max_bytes: int) -> bytearray | None:
-    data = bytearray()
+def _read_at_most(stream: BinaryIO | gzip.GzipFile, max_bytes: int) -> bytes | None:
+    data = io.BytesIO()
     while chunk := stream.read(_CHUNK_BYTES):
-        data += chunk
-        if len(data) > max_bytes:
+        data.write(chunk)
+        if data.tell() > max_bytes:
             return None
-    return data
-
-
-def _decode(data: bytearray, name: str) -> str:
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise _not_text(name, error.object, error.start) from None
-    if "\0" in text:  # Valid UTF-8, but the mark of UTF-16 and of binary files.
-        raise _not_text(name, data, data.index(0))
-    return text
-
-
-def _not_text(name: str, data: bytes | bytearray, position: int) -> QAError:
-    line = data.count(b"\n", 0, position) + 1
-    return QAError(
-        f"{name}, line {line}: byte 0x{data[position]:02x} is not UTF-8 text.\n{_HOW_TO_SAVE}"
-    )
+    return data.getvalue()

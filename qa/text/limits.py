@@ -8,6 +8,7 @@ from qa.errors import QAError
 MAX_QUESTION_CHARACTERS = 2_000  # blanks aside: one of SQuAD's questions holds 25,000 of those
 MAX_DOCUMENT_CHARACTERS = 100_000_000  # all of one question's documents together
 MAX_DOCUMENT_BYTES = MAX_DOCUMENT_CHARACTERS
+MAX_UNCUT_TOKENS = 10_000  # in a context that is read in one piece: attention grows as its square
 
 VISIBLE = r"[^\s\x1c-\x1f\u200b\ufeff]"  # a character that belongs to some token
 _VISIBLE = re.compile(VISIBLE)
@@ -34,7 +35,9 @@ def is_blank(text: str) -> bool:
 def check_request(
     question: str, documents: Sequence[str], name: str = "the question", source: str = "its context"
 ) -> None:
-    """A question that is asked directly must also have words, and text to look in."""
+    """A question that is asked directly must also be text, have words, and have text to look in."""
+    if not all(isinstance(text, str) for text in (question, *documents)):
+        raise QAError(f"{name} and its context must be text (str)")
     check_sizes(question, documents, name)
     if is_blank(question):
         raise QAError(f"{name} is blank")

@@ -1,7 +1,7 @@
 """The one tokenizer. Tokens keep their character offsets, so an answer is a slice of its text."""
 
 import unicodedata
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import regex
@@ -23,9 +23,9 @@ _TOKEN = regex.compile("|".join(_PATTERNS))
 _PLAIN = str.maketrans("‘’“”", "''\"\"", "\u00ad")
 
 
-def token_offsets(text: str) -> np.ndarray:
-    """The [start, end) character range of each token: [tokens, 2]."""
-    spans = map(regex.Match.span, _TOKEN.finditer(text))
+def token_offsets(text: str, most: int | None = None) -> np.ndarray:
+    """The [start, end) character range of each token, or of the first `most`: [tokens, 2]."""
+    spans = map(regex.Match.span, islice(_TOKEN.finditer(text), most))
     return np.fromiter(chain.from_iterable(spans), np.int32).reshape(-1, 2)
 
 

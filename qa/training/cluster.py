@@ -14,6 +14,7 @@ from qa.errors import QAError
 START_SECONDS = 600.0
 SILENCE_SECONDS = 15.0
 POLL_SECONDS = 2.0
+EVALUATOR = "evaluator"  # TensorFlow allows this job, which takes no part in training.
 
 
 class WorkerLost(QAError):
@@ -29,11 +30,13 @@ class Cluster:
             config = json.loads(text)
             self.jobs: dict[str, list[str]] = dict(config["cluster"])
             self.job, self.task = config["task"]["type"], int(config["task"]["index"])
+            self.jobs.pop(EVALUATOR, None)
             if set(self.jobs) - {"chief", "worker"}:
-                raise ValueError("only chief and worker jobs are used")
+                raise ValueError("only chief, worker and evaluator jobs are used")
             jobs = sorted(self.jobs.items())
             places = [(job, task) for job, members in jobs for task in range(len(members))]
-            self.index, self.size = places.index((self.job, self.task)), len(places)
+            self.index = -1 if self.job == EVALUATOR else places.index((self.job, self.task))
+            self.size = len(places)
             ends = (self.jobs[job][task].rpartition(":") for job, task in places)
             self._addresses = [(host.strip("[]"), int(port)) for host, _, port in ends]
         except (ValueError, LookupError, TypeError, AttributeError) as error:
@@ -47,7 +50,13 @@ class Cluster:
     def from_environment(cls) -> "Cluster | None":
         text = os.environ.get("TF_CONFIG", "").strip()
         cluster = cls(text) if text not in ("", "{}") else None
-        return cluster if cluster and cluster.size > 1 else None
+        return cluster if cluster and (cluster.size > 1 or cluster.job == EVALUATOR) else None
+
+    def bypass_proxies(self) -> None:
+        """gRPC obeys https_proxy, and workers that a proxy can't reach would wait in silence."""
+        exempt = os.environ.get("no_grpc_proxy") or os.environ.get("no_proxy")  # noqa: SIM112
+        hosts = [exempt, *(host for host, _ in self._addresses)]
+        os.environ["no_grpc_proxy"] = ",".join(filter(None, hosts))  # noqa: SIM112
 
     def _silent_workers(self) -> list[str]:
         silent = []

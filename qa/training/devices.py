@@ -12,6 +12,14 @@ from qa.training.cluster import Cluster, WorkerLost
 logger = logging.getLogger(__name__)
 
 
+class Setback(QAError):
+    """Training failed in a way that another setting may cure."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(cause)
+        self.remedy = remedy
+
+
 class Devices:
     """`virtual_cpus` splits the CPU into that many devices, to try replicas without GPUs."""
 
@@ -45,6 +53,7 @@ class Devices:
     def strategy(self) -> Any:
         """Call it inside the graph."""
         if self.cluster:
+            self.cluster.bypass_proxies()
             resolver = tf.distribute.cluster_resolver.SimpleClusterResolver(
                 tf.train.ClusterSpec(self.cluster.jobs),
                 task_type=self.cluster.job,
@@ -80,7 +89,7 @@ class Devices:
                 return self.cluster.watching(lambda: session.run(fetches, feeds))
             return session.run(fetches, feeds)
         except tf.errors.ResourceExhaustedError as error:
-            raise QAError("the device is out of memory: try a smaller --batch_size") from error
+            raise Setback("the device is out of memory", "a smaller --batch_size") from error
         except tf.errors.OpError as error:
             if self.cluster:
                 cause = " ".join(error.message.split())[:200]

@@ -8,11 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from qa.config import DEFAULT_PRESET, GRAPH_SETTINGS, PRESETS
+import numpy as np
+
+from qa.config import DEFAULT_PRESET, GRAPH_SETTINGS, PRESETS, Settings
 from qa.errors import QAError
 from qa.files import sole_writer
 from qa.runs.checkpoints import read_record
-from qa.runs.folders import Run, TrainedRun
+from qa.runs.folders import MANIFEST, Run, TrainedRun
+from qa.text.corpus import MAX_CONTEXT_TOKENS
+from qa.text.tokens import token_offsets
 from qa.training.cluster import Cluster
 from qa.training.prepared import PreparedData
 from qa.vectors.stored import vectors_identity
@@ -42,6 +46,8 @@ class TrainingJob:
         self._origin = {"data": self.data.manifest["fingerprint"], "first weights": None}
         if self.init_from:
             self._inherit(self.init_from)
+        self._usual_answer_tokens = self.settings.max_answer_tokens
+        self._allow_for_long_labels(may_raise="max_answer_tokens" not in changes)
         # A run that is fine-tuned brings its teacher_weight along, unasked for.
         if changes.get("teacher_weight", named.teacher_weight) and self.data.soft_labels is None:
             logger.info("%s has no soft labels: training on the true spans alone.", data_dir)
@@ -65,6 +71,28 @@ class TrainingJob:
             logger.info("Using the vectors of %s, which its weights need.", source.run.folder)
         self.vectors = source.run.vectors
         self._origin["first weights"] = source.fingerprint()
+
+    def _allow_for_long_labels(self, may_raise: bool) -> None:
+        """A fine-tuned run allows answers as long as its labels. A preset keeps its own limit."""
+        limit, lengths = self.settings.max_answer_tokens, np.diff(self.data.examples["answer"]) + 1
+        if self.init_from and may_raise:
+            labels = (e.context[slice(*e.span)] for e in self.data.held_out() if e.span)
+            longest = max(int(lengths.max()), *(len(token_offsets(label)) for label in labels))
+            if longest > limit:
+                longest = min(longest, MAX_CONTEXT_TOKENS)
+                self.settings = replace(self.settings, max_answer_tokens=longest)
+                logger.info("Allowing answers of up to %d tokens, as long as the labels.", longest)
+        elif over := int((lengths > limit).sum()):
+            notice = (
+                "%s labels are over %d tokens, and need a larger --max_answer_tokens to be given."
+            )
+            logger.info(notice, f"{over:,} of {len(lengths):,}", limit)
+
+    def how_to_retry(self, remedy: str) -> str:
+        """Other settings need another folder, unless no trained weights would be lost."""
+        if self.is_chief and self.run.has_trained():
+            return f"{self.run.folder} keeps its checkpoints. Try {remedy}, with another --run_dir."
+        return f"Try {remedy}."
 
     def checksum(self) -> int:
         """Equal on workers that train the same thing."""
@@ -92,7 +120,14 @@ class TrainingJob:
             yield
             return
         with sole_writer(self.run.folder, "train"):
-            self.run.check_matches(self.settings, self._origin)
+            self.run.check_matches(self._as_stored(), self._origin)
             if self.steps_done() < self.last_step:
                 self.run.set_up(self.settings, self._origin, self.data.folder, self.vectors)
+            self.run.take_dev(self.data.folder, self.data.manifest.get("dev_file"))
             yield
+
+    def _as_stored(self) -> Settings:
+        """A run that has the usual limit on answers may go on with the one that its labels need."""
+        usual = replace(self.settings, max_answer_tokens=self._usual_answer_tokens)
+        stored = self.run.settings() if (self.run.folder / MANIFEST).exists() else self.settings
+        return usual if stored.max_answer_tokens == usual.max_answer_tokens else self.settings

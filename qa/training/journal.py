@@ -33,7 +33,7 @@ class Journal:
             self._events = tf.summary.FileWriter(str(run.folder / "events"))
         self._events.add_session_log(tf.SessionLog(status=tf.SessionLog.START), progress.step + 1)
 
-    def log(self, epoch: int, **figures: float) -> None:
+    def log(self, epoch: float, **figures: float) -> None:
         step, seconds = self.progress.step, round(time.monotonic() - self._began, 1)
         self.progress.history.append({"step": step, "epoch": epoch, **figures, "seconds": seconds})
         self._write_metrics()

@@ -11,7 +11,6 @@ from statistics import fmean
 import numpy as np
 from tqdm import tqdm
 
-from qa.datasets.reading import read_examples
 from qa.errors import QAError
 from qa.files import damage_as_error, write_json
 from qa.graph.model import weight_shapes
@@ -23,7 +22,7 @@ from qa.runs.checkpoints import (
     training_state,
     weight_names,
 )
-from qa.training.devices import Devices
+from qa.training.devices import Devices, Setback
 from qa.training.epochs import TrainingBatches
 from qa.training.job import TrainingJob
 from qa.training.journal import Journal, Progress
@@ -39,6 +38,13 @@ SAVE_EVERY_SECONDS = 120
 
 def train(job: TrainingJob, devices: Devices) -> Progress:
     """Train up to the job's last step, from the run's latest checkpoint if it has one."""
+    try:
+        return _train(job, devices)
+    except Setback as setback:
+        raise QAError(f"{setback}.\n{job.how_to_retry(setback.remedy)}") from setback
+
+
+def _train(job: TrainingJob, devices: Devices) -> Progress:
     vectors = load_vectors(job.vectors)
     state, progress = starting_point(job, vectors.width)
     batches = TrainingBatches(job.data, vectors, job.settings)
@@ -101,21 +107,24 @@ class _Loop:
     ) -> None:
         self._job, self._vectors, self._batches = job, vectors, batches
         self._session, self._journal, self._progress = session, journal, journal.progress
-        self._sample = read_examples(job.data.folder / "sample.jsonl")
-        self._validation = read_examples(job.data.folder / "validation.jsonl")
+        self._sample = job.data.sample()
+        self._validation = job.data.held_out()
         self._start = time.monotonic(), self._progress.step
 
     def run(self) -> None:
         progress, last = self._progress, self._job.last_step
         bar = tqdm(total=last, initial=progress.step, unit="step", smoothing=0.02, disable=None)
         with bar, _deferred_signals() as signals:
+            if self._job.init_from and not progress.history:  # The first weights compete too.
+                self._validate()
+                self._start = time.monotonic(), progress.step
             while progress.step < last and not signals:
                 self._step()
                 self._advance(bar)
                 if progress.step % LOG_EVERY_STEPS == 0 or progress.step == last:
                     self._log_loss(aloud=bar.disable)
                 epoch_ended = progress.step % self._batches.steps_per_epoch == 0
-                if epoch_ended:
+                if epoch_ended or progress.step == last:
                     self._validate()
                     if self._epoch == self._job.settings.cropped_epochs:  # The pace drops here.
                         self._start = time.monotonic(), progress.step
@@ -149,10 +158,8 @@ class _Loop:
 
     def _check_finite(self, figure: float) -> None:
         if not math.isfinite(figure):
-            raise QAError(
-                f"the loss or the weights turned NaN or infinite at step {self._progress.step}.\n"
-                f"{self._job.run.folder} keeps its good checkpoints. Try a lower --learning_rate."
-            )
+            cause = f"the loss or the weights turned NaN or infinite at step {self._progress.step}"
+            raise Setback(cause, "a lower --learning_rate")
 
     def _finite_state(self) -> Arrays:
         state = self._session.state()
@@ -179,10 +186,12 @@ class _Loop:
         figures, analysis = validate(
             answering_weights(state), job.settings, self._vectors, self._sample, self._validation
         )
-        self._journal.log(self._epoch, **figures)
-        line = "epoch %d: F1 / EM %.1f / %.1f on a training sample, %.1f / %.1f on validation"
-        logger.info(line, self._epoch, *figures.values())
-        if figures["validation_f1"] >= self._progress.best_f1:
+        epochs, rest = divmod(self._progress.step, self._batches.steps_per_epoch)
+        done = round(epochs + rest / self._batches.steps_per_epoch, 3) if rest else epochs
+        self._journal.log(done, **figures)
+        line = "epoch %g: F1 / EM %.1f / %.1f on a training sample, %.1f / %.1f on validation"
+        logger.info(line, done, *figures.values())
+        if figures["validation_f1"] > self._progress.best_f1:
             self._journal.save_best(state, figures["validation_f1"])
             write_json(job.run.analysis, analysis, indent=None)
 

@@ -4,6 +4,7 @@ The manifest names a subfolder that holds everything else. It is replaced last, 
 the old data or the new, and the folder's other files are never touched.
 """
 
+import hashlib
 import json
 import math
 import re
@@ -15,23 +16,24 @@ from typing import Any
 
 import numpy as np
 
+from qa.datasets.example import Example
+from qa.datasets.stored import read_stored_examples
 from qa.errors import QAError
 from qa.files import damage_as_error, read_stored_json, remove_partials, sole_writer, write_json
 from qa.text.corpus import Corpus
 from qa.training.hints import Hints
-from qa.vectors.stored import VECTOR_FILES
+from qa.vectors.stored import VECTOR_FILES, vectors_identity
 
 FORMAT = 1
 MANIFEST = "qa-data.json"
 # Names the subfolders of a preprocessing that is under way, so that the next can clear up a kill.
 _JOURNAL = ".qa-data-journal.json"
 _SUBFOLDER = re.compile("qa-data-[0-9a-f]{12}")
-_CONTENTS = (
-    *("words.json", "tokens.npy", "examples.npy", "lengths.json"),
-    *("validation.jsonl", "sample.jsonl", "dev.jsonl"),
-    *("soft_labels.npy", "hint_ranges.npy", "hint_states.npy"),
-    *(f"vectors/{name}" for name in VECTOR_FILES),
+_TRAINED_ON = (
+    *("examples.npy", "hint_ranges.npy", "hint_states.npy", "sample.jsonl", "soft_labels.npy"),
+    *("tokens.npy", "validation.jsonl", "words.json"),
 )
+_CONTENTS = (*_TRAINED_ON, "lengths.json", "dev.jsonl", *(f"vectors/{n}" for n in VECTOR_FILES))
 
 # A training example. Context and question are a first token and a length; the answer is its first
 # and last token, counted from the context's start.
@@ -47,6 +49,8 @@ class PreparedData:
         self.manifest = read_stored_json(data_dir / MANIFEST, FORMAT)
         with damage_as_error(data_dir):
             self.folder: Path = data_dir / self.manifest["folder"]
+            if fingerprint(self.folder) != self.manifest["fingerprint"]:
+                raise QAError(f"{self.folder} is damaged: run `qa preprocess` again")
             self.examples = self._array("examples.npy")
             words = json.loads((self.folder / "words.json").read_bytes())
             self.corpus = Corpus(words, self._array("tokens.npy"))
@@ -59,8 +63,24 @@ class PreparedData:
     def steps_per_epoch(self, batch_size: int) -> int:
         return math.ceil(len(self.examples) / batch_size)
 
+    def held_out(self) -> list[Example]:
+        return read_stored_examples(self.folder / "validation.jsonl")
+
+    def sample(self) -> list[Example]:
+        """Some of the training questions, to score beside those that are held out."""
+        return read_stored_examples(self.folder / "sample.jsonl")
+
     def _array(self, name: str) -> np.ndarray:
         return np.asarray(np.load(self.folder / name, mmap_mode="r"))
+
+
+def fingerprint(folder: Path) -> str:
+    """Equal for data that trains to the same result."""
+    digest = hashlib.sha256(vectors_identity(folder / "vectors").encode())
+    for path in filter(Path.exists, (folder / name for name in _TRAINED_ON)):
+        with path.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
 
 
 @contextmanager

@@ -1,6 +1,5 @@
 """From examples to a data folder: filter, split, tokenize, and store with the word vectors."""
 
-import hashlib
 import heapq
 import json
 from collections import Counter, defaultdict
@@ -12,7 +11,8 @@ import numpy as np
 from tqdm import tqdm
 
 from qa.datasets.example import Example
-from qa.datasets.reading import write_examples
+from qa.datasets.labels import counted
+from qa.datasets.stored import write_examples
 from qa.errors import QAError
 from qa.files import replacing, write_bytes, write_json
 from qa.text.corpus import MAX_CONTEXT_TOKENS, MAX_QUESTION_TOKENS, Corpus, CorpusBuilder
@@ -20,9 +20,9 @@ from qa.text.limits import check_sizes, is_blank
 from qa.text.tokens import covering_tokens
 from qa.training.distillation import TeacherTargets
 from qa.training.hints import PieceHints
-from qa.training.prepared import EXAMPLE, new_prepared_data
+from qa.training.prepared import EXAMPLE, fingerprint, new_prepared_data
 from qa.training.split import shuffle_key, split
-from qa.vectors.stored import describe_vectors, load_vectors, store_vectors, vectors_identity
+from qa.vectors.stored import describe_vectors, load_vectors, store_vectors
 
 TRAINING_SAMPLE = 1000
 LEAST_COVERAGE = 0.2
@@ -101,13 +101,10 @@ class _Encoder:
         return "whose answer has no token" if answer < 1 else None
 
     def report(self) -> list[str]:
-        lines = [
-            f"dropped {len(ids):,} {reason} ({', '.join(ids[:3])}{', ...' * (len(ids) > 3)})"
-            for reason, ids in self.dropped.items()
-        ]
-        return lines + [f"cut {self.cut:,} long contexts to a window around the answer"] * bool(
-            self.cut
-        )
+        lines = [f"dropped {counted(ids, reason)}" for reason, ids in self.dropped.items()]
+        if self.cut:
+            lines.append(f"cut {self.cut:,} long contexts to a window around the answer")
+        return lines
 
 
 def _coverage(corpus: Corpus, folder: Path, source: str) -> str:
@@ -135,6 +132,7 @@ def preprocess(
     drop_long: bool = False,
     soft_labels: dict[str, np.ndarray] | None = None,
     hints: dict[str, PieceHints] | None = None,
+    dev_name: str | None = None,
 ) -> list[str]:
     """Write a data folder. Returns lines that say what was kept, dropped and covered."""
     targets = TeacherTargets(soft_labels or {}, hints or {})
@@ -154,11 +152,12 @@ def preprocess(
                 np.save(file, array)
         write_examples(folder / "validation.jsonl", validation)
         write_examples(folder / "sample.jsonl", sample)
-        manifest |= {"fingerprint": _fingerprint(folder), "questions": len(rows)}
+        manifest |= {"fingerprint": fingerprint(folder), "questions": len(rows)}
         manifest |= {**taught, "validated_on": validated_on}
         write_json(folder / "lengths.json", encoder.lengths)
         if dev:
             write_examples(folder / "dev.jsonl", dev)
+            manifest["dev_file"] = dev_name
     return [
         f"kept {len(rows):,} of {len(examples):,} questions for training",
         f"validation: {validated_on}",
@@ -166,12 +165,3 @@ def preprocess(
         *[f"{name.replace('_', ' ')} for {n:,} questions" for name, n in taught.items() if n],
         coverage,
     ]
-
-
-def _fingerprint(folder: Path) -> str:
-    """Equal for data that trains to the same result."""
-    digest = hashlib.sha256(vectors_identity(folder / "vectors").encode())
-    for path in sorted(filter(Path.is_file, folder.iterdir())):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()

@@ -7,54 +7,38 @@ import lzma
 import re
 import zipfile
 import zlib
-from collections import deque
-from collections.abc import Generator, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
-from io import BufferedIOBase
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
+from pyarrow import csv
 from tqdm import tqdm
 
 from qa.errors import QAError
 from qa.files import replacing
+from qa.text.kinds import is_web_page
 
 logger = logging.getLogger(__name__)
 
-BLOCK_BYTES = 1 << 20
+BLOCK_BYTES = 1 << 23
 MAX_LINE_BYTES = 1 << 20
-MAX_THREADS = 8
 NOT_TEXT = "not UTF-8 text. Save the table as UTF-8 text; binary models (.bin) are not read."
 # zipfile raises RuntimeError for a password or an unknown method, ValueError for a bad index.
-ARCHIVE_ERRORS = (
-    zipfile.BadZipFile,
-    gzip.BadGzipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    RuntimeError,
-    ValueError,
-)
-
-Stream = IO[bytes] | BufferedIOBase
-Rows = tuple[list[str], np.ndarray]
+_DAMAGE = (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, lzma.LZMAError)
+_ARCHIVE_ERRORS = (*_DAMAGE, EOFError, RuntimeError, ValueError)
 
 
-@dataclass(frozen=True)
-class _Table:
+class _Table(NamedTuple):
     """An open table whose first line has been read."""
 
     name: str
-    stream: Stream
-    size: int | None  # in bytes, where it is known
+    stream: Any
     width: int
-    count: int  # the rows that a count line promises, else 0
+    promised: int  # the rows that a count line promises, else 0
     first_line: int  # the number of the line that gave the width
     first_row: bytes  # that line if it is a row, else a blank line
 
@@ -69,12 +53,17 @@ def convert_table(source: Path, target: Path) -> tuple[list[str], int]:
     with ExitStack() as stack:
         table = _open_table(source, stack)
         output = stack.enter_context(replacing(target))
-        for block_words, vectors in stack.enter_context(closing(_parse_blocks(table))):
+        bar = stack.enter_context(tqdm(desc="Reading vectors", unit=" words", disable=None))
+        for number, lines in _blocks(table):
+            block_words, vectors = _regular(lines, table.width) or _line_by_line(
+                table, number, lines
+            )
             words += block_words
-            output.write(vectors.astype("<f4", copy=False).data)
-        if len(words) < table.count:
+            output.write(vectors.astype("<f4", copy=False).tobytes())
+            bar.update(len(block_words))
+        if len(words) < table.promised:
             raise QAError(
-                f"{table.name} is cut off: line {table.first_line} promises {table.count:,} "
+                f"{table.name} is cut off: line {table.first_line} promises {table.promised:,} "
                 f"words, but it holds {len(words):,}."
             )
         if not words:
@@ -86,35 +75,25 @@ def convert_table(source: Path, target: Path) -> tuple[list[str], int]:
 def _reading(name: str) -> Iterator[None]:
     try:
         yield
-    except ARCHIVE_ERRORS as error:
+    except _ARCHIVE_ERRORS as error:
         raise QAError(f"Cannot unpack {name}, which may be damaged or cut off: {error}") from error
     except OSError as error:
         raise QAError(f"Cannot read {name}: {error.strerror or error}") from error
 
 
 def _open_table(source: Path, stack: ExitStack) -> _Table:
-    name = str(source)
-    with _reading(name):
+    """Of the tables in a zip, the widest; of equally wide ones, the largest."""
+    with _reading(name := str(source)):
         file = stack.enter_context(source.open("rb"))
-        if file.peek().startswith(b"PK\x03\x04"):
-            return _widest_table(name, stack.enter_context(zipfile.ZipFile(file)), stack)
-        if file.peek().startswith(b"\x1f\x8b"):
-            return _start_table(name, stack.enter_context(gzip.GzipFile(fileobj=file)), None)
-        return _start_table(name, file, source.stat().st_size or None)
-
-
-def _widest_table(name: str, archive: zipfile.ZipFile, stack: ExitStack) -> _Table:
-    """Choose among the tables of a zip. Of equally wide ones, the largest is taken."""
-    tables, refusals = [], []
-    for member in sorted(archive.infolist(), key=lambda member: -member.file_size):
-        if member.file_size and not PurePosixPath(member.filename).name.startswith("."):
-            stream = stack.enter_context(archive.open(member))
-            try:
-                tables.append(
-                    _start_table(f"{member.filename} in {name}", stream, member.file_size)
-                )
-            except QAError as refusal:
-                refusals.append(refusal)
+        if not file.peek().startswith(b"PK\x03\x04"):
+            return _start(name, gzip.open(file) if file.peek().startswith(b"\x1f\x8b") else file)
+        archive, tables, refusals = zipfile.ZipFile(file), [], []
+        for member in sorted(archive.infolist(), key=lambda member: -member.file_size):
+            if member.file_size and not PurePosixPath(member.filename).name.startswith("."):
+                try:
+                    tables.append(_start(f"{member.filename} in {name}", archive.open(member)))
+                except QAError as refusal:
+                    refusals.append(refusal)
     if not tables:
         raise refusals[0] if refusals else QAError(f"{name} holds no word vectors.")
     widest = max(tables, key=lambda table: table.width)
@@ -123,7 +102,7 @@ def _widest_table(name: str, archive: zipfile.ZipFile, stack: ExitStack) -> _Tab
     return widest
 
 
-def _start_table(name: str, stream: Stream, size: int | None) -> _Table:
+def _start(name: str, stream: Any) -> _Table:
     """Take the width from the first line that is not blank: a count line or a row."""
     number, line = 1, stream.readline(MAX_LINE_BYTES).removeprefix(codecs.BOM_UTF8)
     while line.isspace():
@@ -131,101 +110,82 @@ def _start_table(name: str, stream: Stream, size: int | None) -> _Table:
     if not line:
         raise QAError(f"{name} is empty.")
     if counts := re.fullmatch(rb"\s*(\d{1,12})\s+([1-9]\d{0,5})\s*", line):
-        return _Table(name, stream, size, int(counts[2]), int(counts[1]), number, b"\n")
-    if re.match(rb"\s*<(!doctype\s|html[\s>]|\?xml\s)", line, re.IGNORECASE):
-        raise QAError(f"{name} is a web page, not a table of word vectors. Download it again.")
+        return _Table(name, stream, int(counts[2]), int(counts[1]), number, b"\n")
     if width := len(list(takewhile(_is_number, reversed(line.split()[1:])))):
-        return _Table(name, stream, size, width, 0, number, line)
+        return _Table(name, stream, width, 0, number, line)
+    if is_web_page(line.decode(errors="replace")):
+        raise QAError(f"{name} is a web page, not a table of word vectors. Download it again.")
     cause = f"expected a word and its numbers, separated by spaces, but found {_quote(line)}."
     raise QAError(f"{name}, line {number}: {cause if _is_text(line) else NOT_TEXT}")
 
 
-def _read_blocks(table: _Table) -> Generator[tuple[list[bytes], int], None, None]:
-    """Yield runs of whole lines, each with the number of its first line."""
+def _blocks(table: _Table) -> Iterator[tuple[int, list[bytes]]]:
+    """Runs of whole lines, each with the number of its first."""
     number, start = table.first_line, table.first_row
-    bar = tqdm(desc="Reading vectors", total=table.size, unit="B", unit_scale=True, disable=None)
-    with bar, _reading(table.name):
+    with _reading(table.name):
         while block := start + table.stream.read(BLOCK_BYTES):
             rest_of_line = table.stream.readline(MAX_LINE_BYTES)
             lines = (block + rest_of_line).split(b"\n")
-            yield lines, number
+            yield number, lines
             number, start = number + len(lines) - 1, b""
             if len(rest_of_line) == MAX_LINE_BYTES:
                 raise QAError(f"{table.name}, line {number}: too long to be a word vector.")
-            bar.update(len(block) + len(rest_of_line))
 
 
-def _parse_blocks(table: _Table) -> Generator[Rows, None, None]:
-    """Parse blocks on several threads and yield them in order, holding only a few at a time."""
-    threads = min(pa.cpu_count(), MAX_THREADS)
-    pending: deque[Future[Rows]] = deque()
-    with closing(_read_blocks(table)) as blocks, ThreadPoolExecutor(threads) as pool:
-        for lines, number in blocks:
-            pending.append(pool.submit(_parse_block, table, lines, number))
-            if len(pending) > 2 * threads:
-                yield pending.popleft().result()
-        for future in pending:
-            yield future.result()
+def _regular(lines: list[bytes], width: int) -> tuple[list[str], np.ndarray] | None:
+    """Arrow's reading of the usual block, in which single spaces part a word and its numbers."""
+    text = b"\n".join([b"", *map(bytes.rstrip, lines)])
+    types = {"word": pa.string()} | dict.fromkeys(map(str, range(width)), pa.float32())
+    with suppress(pa.ArrowInvalid):
+        rows = csv.read_csv(
+            pa.BufferReader(text),
+            csv.ReadOptions(column_names=list(types)),
+            csv.ParseOptions(delimiter=" ", quote_char=False),
+            csv.ConvertOptions(column_types=types, null_values=[]),
+        )
+        words, vectors = rows["word"].to_pylist(), np.array(rows.columns[1:], np.float32).T
+        if np.isfinite(vectors).all() and not re.search("[\t\v\f]", "".join(words)):
+            return words, vectors
+    return None
 
 
-def _parse_block(table: _Table, lines: list[bytes], first_line: int) -> Rows:
-    if (rows := _parse_lines(lines, table.width)) is not None:
-        return rows
-    index = next(i for i, line in enumerate(lines) if _parse_lines([line], table.width) is None)
-    raise QAError(f"{table.name}, line {first_line + index}: {_explain(lines[index], table)}")
+def _line_by_line(table: _Table, first: int, lines: list[bytes]) -> tuple[list[str], np.ndarray]:
+    words, rows = [], []
+    for number, line in enumerate(lines, first):
+        if line.strip():
+            if (row := _row(line, table.width)) is None:
+                raise QAError(f"{table.name}, line {number}: {_explain(line, table)}")
+            words.append(row[0])
+            rows.append(row[1])
+    return words, np.array(rows, np.float32)
 
 
-def _parse_lines(lines: list[bytes], width: int) -> Rows | None:
-    """The words and their numbers, flat, or None if any line is neither blank nor a row.
-
-    The last `width` fields of a row are its numbers, so a word may hold spaces.
-    """
-    lines = [row for line in lines if (row := line.rstrip())]
-    rows = pc.ascii_split_whitespace(_to_strings(lines))
-    word_parts = pc.list_value_length(rows).to_numpy() - width
-    if (word_parts < 1).any():
+def _row(line: bytes, width: int) -> tuple[str, np.ndarray] | None:
+    """The last `width` fields are the numbers, so a word may hold spaces, or be one."""
+    word, *fields = line.rsplit(maxsplit=width)
+    if len(fields) == width - 1 and line[:1].isspace():
+        word, fields = b"", [word, *fields]
+    # Tell a row that is too long, or two rows run together, from a word such as `. . .`.
+    spare = word.split()[1:]
+    if len(fields) < width or (spare and sum(map(_is_number, spare)) >= min(len(spare), 3)):
         return None
-    words = pc.list_element(rows, 0).view(pa.binary()).to_pylist()
-    for index in np.flatnonzero(word_parts > 1):
-        words[index] = lines[index].rsplit(maxsplit=width)[0].strip()
-        if _holds_spare_numbers(words[index]):
-            return None
-    runs = np.column_stack([word_parts, np.full_like(word_parts, width)]).ravel()
-    is_number = np.repeat(np.tile([False, True], len(rows)), runs)
-    numbers = _to_numbers(rows.flatten().filter(is_number))
-    if numbers is None or not np.isfinite(numbers).all() or not all(map(_is_text, words)):
-        return None
-    return [word.decode() for word in words], numbers
-
-
-def _to_strings(texts: list[bytes]) -> pa.Array:
-    """Skips Arrow's UTF-8 check: words are checked on their own, and the rest must be numbers."""
-    return pa.array(texts, pa.binary()).view(pa.string())
-
-
-def _to_numbers(fields: pa.Array) -> np.ndarray | None:
-    try:
-        return fields.cast(pa.float32()).to_numpy()
-    except pa.ArrowInvalid:
-        return None
+    with suppress(ValueError), np.errstate(over="ignore"):
+        # word2vec cuts long words at a number of bytes, which may fall inside a character.
+        codecs.getincrementaldecoder("utf-8")().decode(word)
+        if np.isfinite(numbers := np.array(list(map(float, fields)), np.float32)).all():
+            return word.strip().decode(errors="replace"), numbers
+    return None
 
 
 def _is_number(field: bytes) -> bool:
-    return _to_numbers(_to_strings([field])) is not None
+    with suppress(ValueError):
+        float(field)
+        return True
+    return False
 
 
 def _is_text(data: bytes) -> bool:
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        return False
-    return True
-
-
-def _holds_spare_numbers(word: bytes) -> bool:
-    """Tell a row that is too long, or two rows run together, from a word such as `. . .`."""
-    parts = word.split()[1:]
-    return bool(parts) and sum(map(_is_number, parts)) >= min(len(parts), 3)
+    return data.decode(errors="ignore").encode() == data
 
 
 def _explain(line: bytes, table: _Table) -> str:
@@ -233,9 +193,8 @@ def _explain(line: bytes, table: _Table) -> str:
         return NOT_TEXT
     word, *fields = line.split()
     if len(fields) == table.width:
-        for field in fields:
-            if _parse_lines([b"word " + field], 1) is None:
-                return f"{_quote(field)} is not a finite 32-bit number."
+        bad = next(field for field in fields if _row(b"word " + field, 1) is None)
+        return f"{_quote(bad)} is not a finite 32-bit number."
     return (
         f"found {sum(map(_is_number, fields))} numbers after {_quote(word)}, "
         f"but line {table.first_line} sets the width to {table.width}."

@@ -1,7 +1,9 @@
+import resource
+
 import numpy as np
 
 from qa.datasets.reading import read_examples
-from tests.helpers import HELDOUT, python
+from tests.helpers import HELDOUT, finish, python, start
 
 
 def test_an_export_gives_the_readers_logits_in_a_fresh_process(qa, trained, reader, tmp_path):
@@ -24,3 +26,14 @@ def test_an_export_gives_the_readers_logits_in_a_fresh_process(qa, trained, read
     logits, text = python(program, tmp_path / "2", trained, *pair)
     np.testing.assert_allclose(logits, reader.logits(*pair), atol=1e-4)
     assert text == reader.answer(*pair).text
+
+
+def test_a_full_disk_is_an_error_and_leaves_nothing(trained, tmp_path):
+    """A limit on the size of files stands in for the disk."""
+
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (20_000, 20_000))
+
+    status, _, err = finish(start("export", "--ckpt", trained, "--out", tmp_path, preexec_fn=limit))
+    assert status == 1 and err.count("\n") == 1 and "could not be written" in err
+    assert not list(tmp_path.iterdir())

@@ -5,6 +5,7 @@ import os
 import pty
 import shutil
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -12,7 +13,8 @@ from benchmarks.inputs import write_table
 from qa.cli import demo
 from qa.cli.main import COMMANDS
 from qa.datasets.reading import read_examples
-from tests.helpers import HELDOUT, TINY, TRAIN, finish, python, start, train
+from qa.datasets.stored import write_examples
+from tests.helpers import HELDOUT, ROOT, TINY, TRAIN, finish, python, start, train
 
 EXAMPLE = read_examples(HELDOUT)[0]
 
@@ -81,10 +83,53 @@ def test_a_bare_ckpt_takes_the_default_run_or_else_the_newest(
     monkeypatch.chdir(tmp_path)
     assert "no run" in refused("evaluate", "--ckpt")
     shutil.copytree(trained, "runs/old")
-    train(small_data, tmp_path / "runs/new", max_steps=1, **TINY)  # It has no best checkpoint yet.
+    train(small_data, tmp_path / "runs/new", max_steps=1, **TINY)
     assert "runs/new" in qa("evaluate", "--ckpt")[2]
     shutil.copytree(trained, "runs/dropout-0.8")
     assert "runs/dropout-0.8" in qa("evaluate", "--ckpt", "--truncate")[2]
+
+
+def test_evaluate_scores_the_dev_file_that_was_prepared_last_and_names_it(qa, tmp_path):
+    data, run = tmp_path / "data", tmp_path / "run"
+    for name, count, steps in (("first", 3, 1), ("second", 5, 2), ("third", 7, 2)):
+        write_examples(dev := tmp_path / f"{name}.jsonl", read_examples(HELDOUT)[:count])
+        qa(
+            "preprocess",
+            "--train_file",
+            HELDOUT,
+            "--dev_file",
+            dev,
+            "--vectors=random",
+            "--data_dir",
+            data,
+        )
+        qa("train", "--data_dir", data, "--run_dir", run, "--hidden_size=4", f"--max_steps={steps}")
+        assert f"{name}.jsonl: {count} questions" in qa("evaluate", "--ckpt", run)[2]
+        assert f"{name}.jsonl" in qa("table", run)[2]
+
+
+def test_the_version(qa):
+    assert qa("--version") == (0, f"qa {version('qa')}\n", "")
+
+
+def test_only_training_tunes_the_process(trained):
+    program = """if True:
+        import contextlib, csv, gc, json, sys
+        from qa.cli.main import main
+        state = lambda: (gc.get_threshold(), gc.isenabled(), csv.field_size_limit())
+        before = state()
+        with contextlib.suppress(SystemExit), contextlib.redirect_stdout(sys.stderr):
+            main()
+        print(json.dumps(state() == before))
+    """
+    assert python(
+        program,
+        "evaluate",
+        "--ckpt",
+        trained,
+        "--dataset",
+        ROOT / "examples/support-tickets/heldout.csv",
+    )
 
 
 def test_preprocess_downloads_by_default(qa, tmp_path, monkeypatch):

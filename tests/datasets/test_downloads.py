@@ -8,11 +8,14 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 from zipfile import ZIP_STORED
 
 import pytest
 
 from qa.datasets import downloads
+from qa.datasets.downloads import SQUAD_MIRRORS
 from qa.errors import QAError
 from tests.vectors.test_table_files import mutate, zipped
 
@@ -49,10 +52,12 @@ def reply(
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         host = self.server.hosts[int(self.path.split("/")[1])]
+        if self.headers["Accept-Encoding"] != "identity":  # The first look, which reads no body.
+            return (host.looks.pop(0) if host.looks else host.replies[0])(self, 0)
         offset = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").rstrip("-"))
         host.offsets.append(offset)
         send = host.replies.pop(0) if len(host.replies) > 1 else host.replies[0]
-        send(self, offset)
+        return send(self, offset)
 
     def log_message(self, *args):
         pass
@@ -63,7 +68,7 @@ class Host:
 
     def __init__(self, server, replies):
         self.url = f"http://127.0.0.1:{server.server_port}/{len(server.hosts)}"
-        self.replies, self.offsets = list(replies), []
+        self.replies, self.looks, self.offsets = list(replies), [], []
         server.hosts.append(self)
 
 
@@ -91,8 +96,18 @@ def cache(tmp_path, monkeypatch, dead_url):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.setattr(downloads, "SQUAD_MIRRORS", [dead_url])
     monkeypatch.setattr(downloads, "GLOVE_MIRRORS", [dead_url])
-    monkeypatch.setattr(downloads, "CHUNK_BYTES", 100)
+    monkeypatch.setattr("huggingface_hub.constants.DOWNLOAD_CHUNK_SIZE", 100)
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
     return tmp_path / "cache"
+
+
+@pytest.fixture(autouse=True)
+def waits(monkeypatch):
+    """The seconds that the client would have slept."""
+    waited = []
+    for module in ("file_download", "utils._http"):
+        monkeypatch.setattr(f"huggingface_hub.{module}.time", SimpleNamespace(sleep=waited.append))
+    return waited
 
 
 def fetch(*hosts):
@@ -118,8 +133,11 @@ def test_the_default_cache_is_the_users(monkeypatch):
 CUT = reply(cut=1000)
 RECOVERIES = {
     "breaks off again and again": ([CUT], [0, 1000, 2000, 3000]),
-    "ignores Range": ([CUT, reply(ranges=False)], [0, 1000]),
-    "sends another range": ([CUT, reply(headers={"Content-Range": "bytes 0-9/9"})], [0, 1000, 0]),
+    "ignores Range": ([CUT, reply(ranges=False)], [0, 1000, 0]),
+    "sends another range": (
+        [CUT, reply(status=206, headers={"Content-Range": "bytes 0-9/9"}), reply()],
+        [0, 1000, 0],
+    ),
     "compresses": ([reply(compress=True)], [0]),
     "compresses a range": ([CUT, reply(compress=True)], [0, 1000, 0]),
     "gives no length": ([reply(length=False)], [0]),
@@ -146,11 +164,11 @@ def test_a_redirect_keeps_the_range(host):
 WEB_PAGE = reply(b"<html>Sign in</html>", headers={"Content-Type": "text/html"}, ranges=False)
 FAILURES = {
     "missing": (reply(status=404), "HTTP 404"),
-    "down": (reply(status=503), "HTTP 503"),
+    "down": (reply(b"", status=503), "HTTP 503"),
     "web page": (WEB_PAGE, "web page"),
     "wrong bytes": (reply(BODY[::-1]), "wrong or damaged"),
     "no bytes": (reply(b""), "wrong or damaged"),
-    "unasked 416": (reply(status=416), "wrong or damaged"),
+    "unasked 416": (reply(status=416), "HTTP 416"),
     "cut off without a length": (reply(cut=1000, length=False), "wrong or damaged"),
     "always cut off at one place": (reply(cut=1000, ranges=False), "broke off"),
     "falsely compressed": (reply(headers={"Content-Encoding": "gzip"}), "broke off"),
@@ -173,18 +191,32 @@ def test_a_dead_first_host_is_skipped(host, dead_url):
 
 
 def test_a_silent_host_is_given_up(host, monkeypatch):
-    monkeypatch.setattr(downloads, "STALL_SECONDS", 0.05)
+    monkeypatch.setattr(downloads, "TIMEOUT", 0.05)
     with pytest.raises(QAError, match="no answer"):
         fetch(host(reply(wait=1)))
 
 
 @pytest.mark.parametrize("outage", [reply(status=503), WEB_PAGE])
 def test_a_later_run_resumes_from_the_mirror_that_got_furthest(host, outage):
-    first, second = host(outage, reply()), host(CUT, outage, reply())
+    first, second = host(outage), host(CUT, reply(status=503), outage)
     with pytest.raises(QAError):
         fetch(first, second)
+    first.replies = second.replies = [reply()]
     fetch(first, second)
-    assert (first.offsets, second.offsets) == ([0], [0, 1000, 1000])
+    assert (first.offsets, second.offsets) == ([], [0, 1000, 1000])
+
+
+def test_a_busy_host_is_waited_for_as_long_as_it_asks_but_only_after_the_others(host, waits):
+    busy, good = host(reply()), host(reply())
+    busy.looks = [reply(status=503, headers={"Retry-After": "20"})] * 3
+    fetch(busy, good).unlink()
+    assert not waits and good.offsets == [0]
+    fetch(busy)
+    assert len(waits) == 1 and 20 <= waits[0] <= 21
+
+
+def test_squad_has_a_second_host():
+    assert len({urlsplit(url).hostname for url in SQUAD_MIRRORS}) == 2
 
 
 @pytest.mark.parametrize(

@@ -2,18 +2,26 @@ import csv
 import gzip
 import io
 import json
+import lzma
 import random
 import re
+import unicodedata
 from contextlib import suppress
 from dataclasses import replace
+from datetime import date, time
 from pathlib import Path
 
+import openpyxl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 
 from qa.datasets.example import Example
-from qa.datasets.reading import read_examples, read_predictions, write_examples
+from qa.datasets.predictions import read_predictions
+from qa.datasets.reading import read_examples
+from qa.datasets.stored import read_stored_examples, write_examples
 from qa.errors import QAError
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -65,6 +73,24 @@ def nested_sheet(template):
     return sheet([[*HEADER[:4], "answers"], *cells])
 
 
+def parquet_file(rows):
+    parquet.write_table(pa.Table.from_pylist(rows), file := io.BytesIO())
+    return file.getvalue()
+
+
+def workbook(rows, merge=None, **cells):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for place, value in cells.items():
+        book.active[place] = value
+    if merge:
+        book.active.merge_cells(merge)
+    book.create_sheet("Notes", 0).append(["Read me"])
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
 def without(key, text):
     return re.sub(rf'"{key}": "[^"]*", ', "", text)
 
@@ -103,6 +129,22 @@ SAME_AS_CLEAN = {
     "total-row.csv": sheet([*TABLE, ["Total", "", "", "", "", 65]]),
     "joined.csv": sheet([*TABLE[:2], HEADER, *TABLE[2:]]),
     "json-cells.csv": nested_sheet('{{"text": ["{}"], "answer_start": [{}]}}'),
+    "excel.csv": sheet(TABLE).encode("cp1252"),
+    "latin.json": squad().encode("cp1252"),
+    "unicode-text.txt": sheet(TABLE, delimiter="\t").encode("utf-16"),
+    "powershell.json": squad().encode("utf-16"),
+    "train.parquet": parquet_file(FLAT),
+    "nested.parquet": parquet_file(json.loads(squad())["data"]),
+    "book.xlsx": workbook([["Labels"], [], *TABLE[:3], [], [*CELLS[2]]], E5=1918, A4=1),
+    "merged.xlsx": workbook(TABLE, merge="C2:C3"),
+    "flattened.csv": sheet([[*HEADER[:4], "text", "answer_start"], *CELLS]),
+    "list-columns.csv": sheet(
+        [
+            [*HEADER[:4], "answers.text", "answers.answer_start"],
+            *([*r[:4], r[4:5], r[5:]] for r in CELLS),
+        ]
+    ),
+    "spans.csv": nested_sheet('[{{"text": "{}", "start": {}, "labels": ["Answer"]}}]'),
     "pandas.csv": nested_sheet(
         "{{'text': array(['{}'], dtype=object), 'answer_start': array([{}], dtype=int32)}}"
     ),
@@ -143,13 +185,17 @@ def test_every_form_reads_as_the_clean_file(read, caplog, name):
 def test_generated_ids_depend_on_neither_format_nor_order(read):
     ids = [e.id for e in read(without("id", squad()))]
     assert len(set(ids)) == 3
+    assert [e.id for e in read(unicodedata.normalize("NFD", without("id", squad())))] == ids
     assert [e.id for e in read(without("id", lines(FLAT[::-1])))] == ids[::-1]
     assert [e.id for e in read(sheet(row[1:] for row in TABLE), "data.csv")] == ids
 
 
-def test_a_repeated_row_without_an_id_gets_its_own(read):
-    first, second = read(one_row(id=None) * 2)
-    assert first.id != second.id
+@pytest.mark.parametrize("key", [None, "a"])
+def test_rows_that_ask_the_same_are_one_question(read, key):
+    rows = [one_row(id=key, answer=text) for text in ("", "in Oslo", "", "Oslo")]
+    first, other = read(rows[0] + one_row(id="b", answer="It") + "".join(rows[1:]))
+    assert (first.answers, first.span, first.blank_answer) == (("in Oslo", "Oslo"), (10, 17), False)
+    assert other.answers == ("It",)
 
 
 def test_without_titles_an_article_or_a_context_stays_together(read):
@@ -225,6 +271,101 @@ def test_answer_cells(read, text, answers):
     assert [e.answers for e in read(text, "data.csv")] == answers
 
 
+@pytest.mark.parametrize(
+    ("cell", "answers"),
+    [
+        ("['Ann', 'Ann']", ("Ann", "Ann")),
+        ('["Ann", "O\'Dea"]', ("Ann", "O'Dea")),
+        ("['Ann' \"O'Dea\"\n 'Ann']", ("Ann", "O'Dea", "Ann")),
+        ("array(['Ann'], dtype=object)", ("Ann",)),
+        ("[np.str_('Ann')]", ("Ann",)),
+        ("('Ann',)", ("Ann",)),
+        (
+            "[{'text': 'Ann', 'answer_start': 0}\n {'text': 'met', 'answer_start': 4}]",
+            ("Ann", "met"),
+        ),
+        ('[{"start": 4, "end": 7}]', ("met",)),
+        ('["\\ud83d\\ude42"]', ("🙂",)),
+        ("[Ann, met]", ("Ann", "met")),
+        ("[1918]", ("1918",)),
+        ("[1]", ("[1]",)),
+        ("['x']", ("['x']",)),
+        ("[sic] (?)", ("[sic] (?)",)),
+        ("[]", ()),
+    ],
+)
+def test_list_cells(read, cell, answers):
+    row = ["Ann met O'Dea [1] in 1918 🙂 ['x']", "Who?", cell]
+    (example,) = read(sheet([HEADER[2:5], row]), "data.csv")
+    assert (example.answers, example.blank_answer) == (answers, False)
+
+
+@pytest.mark.parametrize(
+    ("context", "typed", "spelt"),
+    [
+        ("They planned it. Ann came.", "ann", "Ann"),
+        ("It was Vera\r\n  Lund's.", "vera lund", "Vera\r\n  Lund"),
+        ("Pay 12\xa0euros.", "12 euros", "12\xa0euros"),
+        ("Ask Jose\u0301.", "José", "Jose\u0301"),
+        ("Ask José.", "Jose\u0301", "José"),
+        ("The ﬁrst ofﬁce, Straße 1", "office, STRASSE", "ofﬁce, Straße"),
+        ("At O’Dea’s, 9–5.", "O'Dea's, 9-5", "O’Dea’s, 9–5"),
+    ],
+)
+@pytest.mark.parametrize("stated", [False, True])
+def test_an_answer_is_kept_as_its_context_spells_it(read, context, typed, spelt, stated):
+    start = context.index(spelt)
+    (example,) = read(one_row(context=context, answer=typed, start=start if stated else None))
+    assert (example.answers[0], example.span) == (spelt, (start, start + len(spelt)))
+
+
+def test_other_words_are_not_taken_for_an_answer(read):
+    assert read(one_row(answer="no"))[0].span is None  # "in Oslo"
+
+
+@given(st.lists(st.text("aB\u00e9ß1", min_size=1), min_size=1, max_size=5), st.data())
+def test_case_blanks_and_form_never_lose_an_answer(read, words, data):
+    form, case = (
+        data.draw(st.sampled_from(["NFC", "NFD"])),
+        data.draw(st.sampled_from([str.upper, str.lower])),
+    )
+    typed = unicodedata.normalize(form, case("  ".join(words)))
+    (example,) = read(one_row(context="-- " + "\n".join(words) + " --", answer=typed))
+    assert example.span == (3, len(example.context) - 3)
+
+
+@pytest.mark.parametrize(
+    ("value", "spelt"),
+    [
+        (0.15, "15%"),
+        (3.5, "3.50"),
+        (1200, "1,200"),
+        (7, "007"),
+        (date(2021, 5, 3), "3 May"),
+        (time(9, 30), "9:30"),
+    ],
+)
+def test_what_a_spreadsheet_made_a_value_is_read_as_it_was_typed(read, value, spelt):
+    context = "Van 007 came on 3 May at 9:30 with 1,200 jars at $3.50, less 15%."
+    (example,) = read(workbook([HEADER[2:5], [context, "What?", value]]), "data.xlsx")
+    assert example.answers == (spelt,)
+
+
+prose = st.lists(
+    st.sampled_from(["Ann", "left", "so,", '"no"', "1,000", "why?", "a;", "\n"]), min_size=1
+)
+
+
+@given(st.lists(st.tuples(prose, prose, prose), min_size=1, max_size=3), st.sampled_from(",;\t"))
+def test_a_well_quoted_sheet_is_not_taken_for_a_misquoted_one(read, rows, separator):
+    cells = [
+        [n, f"So {' '.join(context)} then", f"Who {' '.join(question)}", "So", " ".join(notes)]
+        for n, (context, question, notes) in enumerate(rows)
+    ]
+    text = sheet([["id", *HEADER[2:5], "notes"], *cells], delimiter=separator)
+    assert [e.context for e in read(text, "data.csv")] == [row[1] for row in cells]
+
+
 def test_tabs_without_quoting(read):
     (example,) = read('context\tquestion\tanswer\n"Hi," said Zoë.\tWhat?\t"Hi,"\n', "data.tsv")
     assert (example.context, example.span) == ('"Hi," said Zoë.', (0, 5))
@@ -232,6 +373,7 @@ def test_tabs_without_quoting(read):
 
 def test_a_long_cell_leaves_the_csv_module_as_it_was(read):
     limit = csv.field_size_limit()
+    assert limit == 131_072
     (example,) = read(f"context,question\n{'a' * 2 * limit},What?\n", "data.csv")
     assert (len(example.context), csv.field_size_limit()) == (2 * limit, limit)
 
@@ -243,14 +385,46 @@ def test_empty_questions_and_contexts_are_kept(read):
 
 REFUSED = {
     "twice.json": (squad().replace('"3"', "1"), r"data\[1\].*id '1' is also used at data\[0\]"),
-    "twice.csv": (sheet([*TABLE, CELLS[2]]), "line 7: the id '3' is also used at line 6"),
+    "twice.csv": (sheet([*TABLE, [3, *CELLS[1][1:]]]), "line 7: the id '3' is also used at line 6"),
     "cut.json": (squad()[:-20], r"line 1, column \d+: .*cut off"),
     "cut.jsonl": (lines(FLAT)[:-4], "line 3, .*cut off"),
     "cut.csv": (sheet(TABLE)[:70], "line 2: .*\n.*cut off"),
     "comma.json": (squad()[:-1] + ",}", "not valid JSON"),
     "page.json": ("\n<!DOCTYPE html><title>404</title>", "web page"),
     "error.json": ("404: Not Found", "expected JSON.*\n.*404: Not Found"),
-    "latin.json": (squad().encode("cp1252"), "line 1: byte 0xeb is not UTF-8"),
+    "listed.json": ('[{"id": "1", "prediction_text": "Zoë"}]', "swapped"),
+    "own.json": ('{"review": "Oslo", "ask": "Where?"}', "among 'review', 'ask'.\n.*--columns"),
+    "own.csv": (
+        "Labels\nreview;question\na;b\n",
+        "line 2: .*'review', 'question'.\n.*context=NAME",
+    ),
+    "paper.csv": (b"%PDF-1.4 context,question", "is a PDF file.*\n.*CSV"),
+    "data.xz": (lzma.compress(squad().encode()), "XZ file"),
+    "cut.parquet": (parquet_file(FLAT)[:-20], "damaged or cut off"),
+    "cut.xlsx": (workbook(TABLE)[:-200], "damaged"),
+    "no-header.xlsx": (workbook([["a", "question"], [1, 2]]), "row 1: .*among 'a', 'question'"),
+    "far.xlsx": (workbook(TABLE, XFD1048576="x"), "XFD1048576.*limit"),
+    "date.xlsx": (workbook(TABLE, E2=date(2020, 1, 2)), "row 2: .*stored as the date"),
+    "short.csv": (
+        "id,context,question,answer,notes\n1,Hi, Bo left.,Who left?,Bo\n",
+        "line 2: a ','",
+    ),
+    "short-number.csv": ("context,question,answer,x\nIt is 1,000 m.,How far?,m\n", "line 2: a ','"),
+    "short-question.csv": ("context,question,answer,x\nBo left.,So, who?,Bo\n", "line 2: a ','"),
+    "short-answer.csv": (
+        'context,question,answer,x\n"Ås, Norway",Where?,Ås, Norway',
+        "line 2: a ','",
+    ),
+    "short-unlabelled.csv": ("context,question,notes\nHi, Bo left.,Who left?\n", "line 2: a ','"),
+    "stray.tsv": (
+        'context\tquestion\tanswer\n"No, Bo said.\tWho?\tBo\nIt is 5"\tHow long?\t5\n',
+        "line 2: a quote",
+    ),
+    "stray.csv": (
+        'question,context,answer\nwho,"No said Bo.,Bo\nsize,It is 5",5\n',
+        "line 2: a quote",
+    ),
+    "fenced.json": (f"```json\n{squad()}\n```", "expected JSON.*\n.*```json"),
     "predictions.json": ('{"1": "Zoë"}', "swapped"),
     "empty.json": (" \n", "empty"),
     "none.json": ('{"data": []}', "no questions"),
@@ -259,7 +433,7 @@ REFUSED = {
     "number.json": (f"[{'9' * 5000}]", "too long"),
     "numbers.json": ("[1]", "item 1: expected a JSON object"),
     "surrogate.json": (one_row(context="Hi \ud83d"), "line 1: .*at character 3.*surrogate"),
-    "no-question.jsonl": (one_row() + '{"context": "Oslo"}', 'line 2: "question" is missing'),
+    "no-question.jsonl": (one_row() + '{"context": "Oslo"}', 'line 2: there is no "question"'),
     "list.json": (one_row(context=["Oslo"]), '"context" must be text'),
     "no-text.json": (one_row(answers=[{"answer_start": 1}]), 'no "text"'),
     "no-context.csv": ("question,answer\nWhere?,Oslo\n", '"context"'),
@@ -289,6 +463,14 @@ def test_a_dataset_in_place_of_predictions(read, content):
         read(content, reader=read_predictions)
 
 
+@pytest.mark.parametrize("write", [json.dumps, lines])
+def test_predictions_as_records(read, write):
+    rows = [{"id": 1, "prediction_text": "Oslo"}, {"id": "b", "prediction_text": "", "p": 0.9}]
+    assert read(write(rows), reader=read_predictions) == {"1": "Oslo", "b": ""}
+    with pytest.raises(QAError, match="two different"):
+        read(write([*rows, {"id": "1", "prediction_text": "x"}]), reader=read_predictions)
+
+
 def test_a_prediction_that_is_not_text(read):
     with pytest.raises(QAError, match=r"id 'a'.*must be text"):
         read('{"a": ["Oslo"]}', reader=read_predictions)
@@ -314,10 +496,11 @@ def example_lists(draw):
 @given(example_lists())
 def test_written_examples_read_back(folder, examples):
     write_examples(folder / "written.jsonl", iter(examples))
+    assert read_stored_examples(folder / "written.jsonl") == examples
     assert read_examples(folder / "written.jsonl") == examples
 
 
-@given(st.text("ab ", max_size=20), st.text("ab", min_size=1, max_size=2), st.integers(1, 25))
+@given(st.text("ab-", max_size=20), st.text("ab", min_size=1, max_size=2), st.integers(1, 25))
 def test_a_wrong_offset_moves_to_the_nearest_occurrence(read, context, text, offset):
     (example,) = read(one_row(context=context, answer=text, answer_start=offset))
     starts = [start for start in range(len(context)) if context.startswith(text, start)]
@@ -339,7 +522,17 @@ def mutate(data, rng):
 
 @pytest.mark.parametrize("count", [200, pytest.param(5000, marks=pytest.mark.stress)])
 @pytest.mark.parametrize(
-    "name", ["squad.json", "lines.jsonl", "commas.csv", "tabs.tsv", "pandas.csv", "packed.json.gz"]
+    "name",
+    [
+        "squad.json",
+        "lines.jsonl",
+        "commas.csv",
+        "tabs.tsv",
+        "pandas.csv",
+        "packed.json.gz",
+        "book.xlsx",
+        "train.parquet",
+    ],
 )
 def test_a_mutated_file_gives_a_result_or_a_qa_error(read, name, count):
     rng = random.Random(name)

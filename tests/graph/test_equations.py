@@ -14,7 +14,7 @@ from qa.graph.mode import Mode
 from qa.runs.checkpoints import initial_weights
 from qa.text.batches import Batcher, Labels, pad_rows
 from qa.text.corpus import CorpusBuilder
-from qa.vectors.stored import hashed_vectors
+from qa.vectors.tables import hashed_vectors
 from tests.graph import reference
 
 import tensorflow.compat.v1 as tf  # isort: skip

@@ -5,9 +5,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from qa.errors import QAError
-from qa.text.decoding import MAX_BYTES, read_text
+from qa.text.decoding import MAX_BYTES, decode, read_text
+from tests.vectors.test_table_files import zipped
 
 TEXT = "Zoë’s café 🙂\r\nopens\rat\tnine.\n"
 
@@ -26,25 +29,45 @@ def source(request, tmp_path, monkeypatch):
     return provide
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 @pytest.mark.parametrize("text", [TEXT, ""])
 def test_text_comes_back_unchanged(source, text, pack, encoding):
     assert read_text(source(pack(text.encode(encoding)))) == text
 
 
+@pytest.mark.parametrize("text", ["José left.", "“ok” – €5…", "a,b\r\n£5,½°\r\n", "BMW’s café"])
+def test_windows_1252(source, text):
+    assert read_text(source(text.encode("cp1252"))) == text
+
+
+@given(st.text('ab ,.\n"é’🙂東│─€\x1b|-=') | st.text(st.characters(codec="utf-8", min_codepoint=1)))
+def test_utf_8_is_never_taken_for_anything_else(text):
+    assert decode(text.encode(), "name", "advice") == text.removeprefix("\ufeff")
+
+
 @pytest.mark.parametrize(
-    ("data", "place"),
+    ("data", "cause"),
     [
-        ("one\ncafé\n".encode("cp1252"), "line 2: byte 0xe9"),
-        (b"\xef\xbb\xbfone\n\xe9\n", "line 2: byte 0xe9"),
-        ("one".encode("utf-16"), "line 1: byte 0xf[ef]"),
-        ("one".encode("utf-16-le"), "line 1: byte 0x00"),
-        ("café".encode()[:-1], "line 1: byte 0xc3"),
+        ("one".encode("utf-32"), "not text in UTF-8"),
+        ("Привет, как дела у тебя".encode("cp1251"), "not text in UTF-8"),
+        (b"%PDF-1.4\nonly ASCII", "a PDF file"),
+        (rb"{\rtf1\ansi Hello}", "an RTF document"),
+        (b"\x89PNG\r\n\x1a\n\0\0", "a PNG file"),
+        (zipped({"[Content_Types].xml": b"", "word/document.xml": b""}), "a Word document"),
+        (zipped({"a.txt": b"a"}), "a zip archive"),
+        (b"PAR1\0", "a Parquet file"),
     ],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_other_bytes_are_refused_with_the_place_and_the_fix(source, data, place):
-    with pytest.raises(QAError, match=rf"(notes.txt|standard input), {place}.*\nSave it as UTF-8"):
+def test_other_bytes_are_refused_by_their_kind(source, data, cause):
+    with pytest.raises(QAError, match=rf"(notes.txt|standard input): this is {cause}"):
+        read_text(source(data))
+
+
+@pytest.mark.parametrize(("data", "line"), [("one".encode("utf-16-le"), 1), (b"one\ntwo\0", 2)])
+def test_a_nul_is_refused_with_its_line(source, data, line):
+    with pytest.raises(QAError, match=f"line {line}: holds a NUL byte"):
         read_text(source(data))
 
 

@@ -18,13 +18,19 @@ NO_DROPOUT = TINY | {"keep_prob": 1.0}
 def two_workers(data_dir, run_dirs, settings):
     with socket.create_server(("127.0.0.1", 0)) as a, socket.create_server(("127.0.0.1", 0)) as b:
         cluster = {"worker": [f"127.0.0.1:{s.getsockname()[1]}" for s in (a, b)]}
+        # Neither an evaluator nor a proxy that is down may keep the workers from each other.
+        with socket.create_server(("127.0.0.1", 0)) as closed:
+            nobody = f"127.0.0.1:{closed.getsockname()[1]}"
+    cluster["evaluator"] = [nobody]
     return [
         start(
             *("train", "--data_dir", data_dir, "--run_dir", run_dir, *as_flags(settings)),
             env={
+                "https_proxy": f"http://{nobody}",
+                "no_proxy": "",
                 "TF_CONFIG": json.dumps(
                     {"cluster": cluster, "task": {"type": "worker", "index": i}}
-                )
+                ),
             },
         )
         for i, run_dir in enumerate(run_dirs)
@@ -50,7 +56,7 @@ def test_bfloat16_follows_float32(small_data, alone, tmp_path):
     flags = as_flags(NO_DROPOUT | {"max_steps": 20, "data_dir": small_data, "run_dir": tmp_path})
     status, _, err = finish(start("train", "--bfloat16", *flags))
     assert status == 0 and "in bfloat16" in err
-    exact, rounded = (Run(folder).history()[-1]["loss"] for folder in (alone, tmp_path))
+    exact, rounded = (Run(folder).history()[-2]["loss"] for folder in (alone, tmp_path))
     assert rounded == pytest.approx(exact, rel=1e-3)
     # Adam magnifies rounding where a gradient is near zero, so compare the whole of each move.
     ends = [TrainedRun(folder / "latest.npz").weights for folder in (alone, tmp_path)]
@@ -115,3 +121,11 @@ def test_the_chief_comes_before_the_workers():
     cluster = {"worker": ["a:1"], "chief": ["b:1"]}
     task = {"type": "worker", "index": 0}
     assert Cluster(json.dumps({"cluster": cluster, "task": task})).index == 1
+
+
+@pytest.mark.parametrize("others", [{}, {"evaluator": ["b:1"]}])
+def test_an_evaluator_has_nothing_to_do(qa, monkeypatch, others):
+    config = {"cluster": {"worker": ["a:1"], **others}, "task": {"type": "evaluator", "index": 0}}
+    monkeypatch.setenv("TF_CONFIG", json.dumps(config))
+    status, out, _ = qa("train")
+    assert status == 0 and "nothing to do" in out

@@ -6,6 +6,7 @@ import shutil
 import signal
 import time
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ import tensorflow.compat.v1 as tf
 from qa import QAError, Reader
 from qa.cli import demo
 from qa.config import GRAPH_SETTINGS, PRESETS
+from qa.datasets.example import Example
 from qa.datasets.reading import read_examples
 from qa.files import sole_writer
 from qa.graph.model import DECODERS, MATCHERS
@@ -21,6 +23,8 @@ from qa.metrics import score
 from qa.runs.checkpoints import AVERAGE, read_checkpoint
 from qa.runs.folders import Run, TrainedRun
 from qa.training import loop
+from qa.training.devices import Devices
+from qa.training.prepared import PreparedData
 from qa.training.preprocessing import preprocess
 from tests.helpers import (
     HELDOUT,
@@ -46,7 +50,7 @@ def test_a_resumed_run_equals_an_unbroken_one(small_data, tmp_path):
     train(small_data, tmp_path / "parts", max_steps=5, **EVERYTHING)
     parts = train(small_data, tmp_path / "parts", epochs=2, **EVERYTHING)
     assert_same_weights(whole.folder, parts.folder)
-    assert without_times(parts)[1:] == without_times(whole)
+    assert without_times(parts)[2:] == without_times(whole)
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +96,7 @@ def test_logs_hold_every_figure_in_both_forms(unbroken):
 
 def test_best_is_the_epoch_that_validation_chose_and_answers_with_the_average(unbroken):
     scored = [h for h in unbroken.history() if "validation_f1" in h]
-    best = max(reversed(scored), key=lambda h: h["validation_f1"])
+    best = max(scored, key=lambda h: h["validation_f1"])
     assert TrainedRun(unbroken.folder).record["step"] == best["step"]
     state, latest = read_checkpoint(unbroken.latest)[0], TrainedRun(unbroken.latest).weights
     assert all((latest[name] == state[AVERAGE + name]).all() for name in latest)
@@ -157,9 +161,72 @@ def test_a_loss_that_is_not_finite_stops_the_run_and_keeps_its_checkpoints(small
     manifest["settings"]["learning_rate"] = 1e38
     (tmp_path / "run.json").write_text(json.dumps(manifest))
     before = run.best.read_bytes(), run.latest.read_bytes()
-    with pytest.raises(QAError, match="NaN or infinite"):
+    with pytest.raises(QAError, match=r"NaN or infinite.*\n.*another --run_dir"):
         train(small_data, tmp_path, epochs=2, learning_rate=1e38, **TINY)
     assert (run.best.read_bytes(), run.latest.read_bytes()) == before
+
+
+def test_the_advice_after_a_failure_works(small_data, sample_data, tmp_path, qa, refused):
+    command = (
+        "train",
+        "--run_dir",
+        tmp_path,
+        "--data_dir",
+        small_data,
+        "--epochs=1",
+        *as_flags(TINY),
+    )
+    err = refused(*command, "--learning_rate=1e38", "--data_dir", sample_data)
+    assert "lower --learning_rate" in err and "--run_dir" not in err
+    assert qa(*command)[0] == 0
+    validation = PreparedData(small_data).folder / "validation.jsonl"
+    assert Run(tmp_path).validation.read_bytes() == validation.read_bytes()
+
+
+def test_a_device_that_runs_out_of_memory(small_data, trained, tmp_path, qa, refused, monkeypatch):
+    def exhausted(*_):
+        raise tf.errors.ResourceExhaustedError(None, None, "OOM")
+
+    command = "train", "--run_dir", tmp_path, "--data_dir", small_data, "--init_from", trained
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            loop.TrainingSession,
+            "step",
+            lambda *_: Devices().run(SimpleNamespace(run=exhausted), []),
+        )
+        assert refused(*command).endswith("Try a smaller --batch_size.\n")
+    assert qa(*command, "--batch_size=4", "--max_steps=1")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("scores", "best"),
+    [([50, 40, 45], 0), ([50, 50, 50], 0), ([40, 50, 50], 8), ([40, 50, 60], 11)],
+)
+def test_best_is_among_the_first_weights_each_epoch_and_the_last_step(
+    small_data, trained, tmp_path, qa, monkeypatch, scores, best
+):
+    names, figures = ("train_f1", "train_em", "validation_f1", "validation_em"), iter(scores)
+    monkeypatch.setattr(loop, "validate", lambda *_: (dict.fromkeys(names, next(figures)), {}))
+    flags = "--data_dir", small_data, "--init_from", trained, "--batch_size=8", "--max_steps=11"
+    status, out, _ = qa("train", "--run_dir", tmp_path, *flags)
+    chosen = TrainedRun(tmp_path)
+    assert (status, chosen.record["step"]) == (0, best)
+    assert (chosen.fingerprint() == TrainedRun(trained).fingerprint()) == (best == 0)
+    assert ("first weights" in out) == (best == 0)
+    assert [h["epoch"] for h in Run(tmp_path).history() if "train_f1" in h] == [0, 1, 1.375]
+
+
+def test_a_fine_tuned_run_allows_answers_as_long_as_its_labels(trained, tmp_path, qa):
+    text = " ".join(f"w{n}" for n in range(20))
+    example = Example("1", "How?", f"So {text} then.", (text,), (3, 3 + len(text)))
+    preprocess([example], None, "random", tmp_path)
+    command = "train", "--data_dir", tmp_path, "--run_dir", tmp_path / "run", "--init_from", trained
+    command += ("--learning_rate=0.02",)
+    assert "over 15 tokens" in qa(*command, "--max_answer_tokens=15", "--epochs=1")[2]
+    assert qa(*command, "--epochs=12")[0] == 0
+    with Reader.load(tmp_path / "run") as reader:
+        assert reader.settings.max_answer_tokens == 20
+        assert reader.predict([example]) == {"1": text}
 
 
 def test_one_example_trains_and_says_what_it_validated_on(tmp_path, qa):

@@ -121,6 +121,23 @@ def test_no_file_of_the_package_is_linked(tmp_path):
     assert files_of(source) == before
 
 
+def test_long_contexts_are_stored_once(tmp_path):
+    contexts = [numbered(5000 + n, 1) for n in range(10)]
+    examples = [replace(e, id=f"{e.id}-{n}") for n in range(100) for e in contexts]
+    preprocess(examples, examples, "random", tmp_path)
+    size = sum(len(e.context) for e in contexts) + 100 * len(examples)
+    assert sum(map(len, files_of(tmp_path).values())) < 4 * size
+    assert len(PreparedData(tmp_path).sample()) == 900
+
+
+def test_changed_data_is_an_error(tmp_path):
+    preprocess(sample(20), None, "random", tmp_path)
+    path = PreparedData(tmp_path).folder / "tokens.npy"
+    path.write_bytes(path.read_bytes()[:-8] + bytes(8))
+    with pytest.raises(QAError, match="damaged"):
+        PreparedData(tmp_path)
+
+
 def test_a_newer_format_is_refused(tmp_path):
     (tmp_path / "qa-data.json").write_text('{"format": 99}')
     with pytest.raises(QAError, match="upgrade"):

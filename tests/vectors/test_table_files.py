@@ -101,6 +101,11 @@ def test_odd_words_keep_their_spelling(tmp_path, word):
     assert vectors.tolist() == [[1, 2], [3, 4], [5, 6]]
 
 
+def test_a_word_that_is_cut_inside_a_character_keeps_its_row_and_hides_no_other(tmp_path):
+    words, vectors = convert(tmp_path, b"2 2\n" + "caf€".encode()[:-1] + b" 1 2\ncaf 3 4\n")
+    assert (words, vectors.tolist()) == (["caf\ufffd", "caf"], [[1, 2], [3, 4]])
+
+
 def test_a_word_that_is_only_a_space_keeps_its_row(tmp_path):
     words, vectors = convert(tmp_path, b"the 1 2\n  3 4\ncat 5 6\n")
     assert words == ["the", "", "cat"]
@@ -120,7 +125,7 @@ def test_a_word_that_is_only_a_space_keeps_its_row(tmp_path):
         (b"dog 1e39 2 3", "'1e39' is not a finite"),
         (b"dog 1 two 3", "'two' is not a finite"),
         (b"dog 1,5 2 3", "'1,5' is not a finite"),
-        (b"caf\xe9 1 2 3", "not UTF-8"),
+        (b"caf\xe9s 1 2 3", "not UTF-8"),
         (b"dog 1 \xff 3", "not UTF-8"),
     ],
 )
@@ -176,10 +181,10 @@ def test_a_bad_table_leaves_earlier_vectors_alone(tmp_path):
 
 
 def test_memory_does_not_grow_with_the_table(tmp_path, monkeypatch):
-    monkeypatch.setattr(table_files, "BLOCK_BYTES", 1 << 14)
+    monkeypatch.setattr(table_files, "BLOCK_BYTES", 1 << 17)
     convert(tmp_path, TABLE)
     source = tmp_path / "large.txt"
-    source.write_bytes((b"word" + b" 0.123456" * 1000 + b"\n") * 1000)
+    source.write_bytes((b"word" + b" 0.123456" * 100 + b"\n") * 10_000)
     tracemalloc.start()
     try:
         convert_table(source, tmp_path / "vectors.f32")
