@@ -28,4 +28,4 @@ def coattention(
     question_summaries = over_context @ p  # C^Q: [B, Q, l]
     context_summaries = over_question @ tf.concat([q, question_summaries], -1)  # C^D: [B, C, 2l]
     joined = mode.dropout.hidden("joined", tf.concat([p, context_summaries], -1))
-    return bilstm(joined, context.lengths, settings.hidden_size, mode.directions), over_question
+    return bilstm(joined, context.lengths, settings.hidden_size, mode), over_question

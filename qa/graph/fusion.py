@@ -53,7 +53,7 @@ def _input(text: Text, dropout: Dropout, name: str = "input") -> Text:
 
 
 def _reread(text: Text, width: int, mode: Mode) -> tf.Tensor:
-    states = bilstm(text.states, text.lengths, (width + 1) // 2, mode.directions)
+    states = bilstm(text.states, text.lengths, (width + 1) // 2, mode)
     return states[..., :width] if width % 2 else states
 
 

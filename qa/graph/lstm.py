@@ -1,12 +1,14 @@
 """The LSTM: its cell, the cell's gradient, and a layer in one direction or both."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import tensorflow.compat.v1 as tf
 
 from qa.graph.layers import times, weight
-from qa.graph.loops import Directions, both_ways, roll_back, time_major, unroll
+from qa.graph.loops import both_ways, roll_back, time_major, unroll
+from qa.graph.mode import Mode
 
 
 class LstmWeights(NamedTuple):
@@ -64,9 +66,15 @@ def lstm_step(inputs: tf.Tensor, hidden: tf.Tensor, cell: tf.Tensor) -> tuple[tf
 
 
 @tf.custom_gradient
-def _run(signals: tf.Tensor, recurrent: tf.Tensor) -> Any:
+def _with_gradient(signals: tf.Tensor, recurrent: tf.Tensor) -> Any:
     unrolled = unroll(lstm_cell, len(CellTape._fields), signals, recurrent)
     return [unrolled.states], lambda d_states: roll_back(lstm_cell_gradient, unrolled, d_states)[:2]
+
+
+def _run(mode: Mode, signals: tf.Tensor, recurrent: tf.Tensor) -> Sequence[tf.Tensor]:
+    if mode.differentiable:
+        return _with_gradient(signals, recurrent)
+    return [unroll(lambda *state: (*lstm_cell(*state)[:2], ()), 0, signals, recurrent).states]
 
 
 def _prepare(inputs: tf.Tensor, size: int) -> tuple[tf.Tensor, tf.Tensor]:
@@ -74,12 +82,13 @@ def _prepare(inputs: tf.Tensor, size: int) -> tuple[tf.Tensor, tf.Tensor]:
     return times(inputs, weights.inputs, weights.bias), weights.recurrent
 
 
-def lstm(inputs: tf.Tensor, lengths: tf.Tensor, size: int, layout: Directions) -> tf.Tensor:
+def lstm(inputs: tf.Tensor, lengths: tf.Tensor, size: int, mode: Mode) -> tf.Tensor:
     """A forward LSTM: [B, T, d] to [B, T, l]. Padding comes last, so it needs no lengths."""
-    return time_major(_run(*_prepare(time_major(inputs), size))[0])
+    return time_major(_run(mode, *_prepare(time_major(inputs), size))[0])
 
 
-def bilstm(inputs: tf.Tensor, lengths: tf.Tensor, size: int, layout: Directions) -> tf.Tensor:
+def bilstm(inputs: tf.Tensor, lengths: tf.Tensor, size: int, mode: Mode) -> tf.Tensor:
     """An LSTM in each direction: [B, T, d] to [B, T, 2l]."""
-    (states,) = both_ways(lambda sequence: _prepare(sequence, size), _run, inputs, lengths, layout)
+    prepare, run = partial(_prepare, size=size), partial(_run, mode)
+    (states,) = both_ways(prepare, run, inputs, lengths, mode.directions)
     return tf.concat(states, -1)

@@ -14,14 +14,14 @@ class Mode(NamedTuple):
 
     dropout: Dropout
     directions: Directions
-    shares_contexts: bool  # Rows with one context share work on it, which leaves no gradient.
+    differentiable: bool  # If not, loops keep no tape, and rows with one context share work on it.
 
     @classmethod
     def training(cls, settings: Settings, seed: tf.Tensor, portable: bool) -> "Mode":
         directions = Directions.TOGETHER if portable else Directions.APART
-        return cls(Dropout(settings, seed), directions, shares_contexts=False)
+        return cls(Dropout(settings, seed), directions, differentiable=True)
 
     @classmethod
     def answering(cls, settings: Settings, portable: bool) -> "Mode":
         directions = Directions.TOGETHER if portable else Directions.TOGETHER_IF_LONE
-        return cls(Dropout(settings, seed=None), directions, shares_contexts=True)
+        return cls(Dropout(settings, seed=None), directions, differentiable=False)

@@ -57,7 +57,7 @@ def _read(batch: Batch, settings: Settings, mode: Mode) -> Reading:
         question = _preprocess("question", question, settings, mode)
         if context_rows is not None:
             states, lengths, words = (tf.gather(part, context_rows) for part in context[:3])
-            distinct = (context, context_rows) if mode.shares_contexts else None
+            distinct = None if mode.differentiable else (context, context_rows)
             context = Text(states, lengths, words, distinct)
     with tf.variable_scope("matcher"):
         matched, attention = MATCHERS[settings.matcher](context, question, settings, mode)
@@ -72,8 +72,7 @@ def _read(batch: Batch, settings: Settings, mode: Mode) -> Reading:
 
 def _preprocess(name: str, text: Text, settings: Settings, mode: Mode) -> Text:
     """H^c = LSTM(C) and H^q = LSTM(Q), with one LSTM for both: section 2.2 of Blaine & Sur."""
-    encoder = ENCODERS[settings.encoder]
-    states = encoder(text.states, text.lengths, settings.hidden_size, mode.directions)
+    states = ENCODERS[settings.encoder](text.states, text.lengths, settings.hidden_size, mode)
     return text._replace(states=mode.dropout.hidden(name, states))
 
 
