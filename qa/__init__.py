@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from qa.errors import QAError
 
 if TYPE_CHECKING:
-    from qa.answering.answerer import Answer
+    from qa.answering.search import Answer
     from qa.reader import Reader
 
 __version__ = "0.2.0"

@@ -110,6 +110,10 @@ class Settings:
     passages: int = _setting(
         12, "Passages of a long document to read, best BM25 first; 0 reads all.", least=0
     )
+    # Training turns each of these off where its examples often go against it.
+    supply_mark: bool = _setting(True, "Read a question that has no question mark with one.")
+    lower_capitals: bool = _setting(True, "Read text that is wholly in capitals in lower case.")
+    whole_units: bool = _setting(True, "Never cut a URL, an address, a path or a signed number.")
 
     def __post_init__(self) -> None:
         for setting in fields(self):
@@ -162,7 +166,8 @@ GRAPH_SETTINGS = (
     "maxout_pool",
     "hint_weight",
 )
-ANSWERING_SETTINGS = ("search", "max_answer_tokens", "length_penalty", "passages")
+HABIT_SETTINGS = ("supply_mark", "lower_capitals", "whole_units")
+ANSWERING_SETTINGS = ("search", "max_answer_tokens", "length_penalty", "passages", *HABIT_SETTINGS)
 DURATION_SETTINGS = ("epochs", "max_steps")
 
 _WANG_JIANG = Settings(

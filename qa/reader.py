@@ -10,7 +10,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from qa.answering.answerer import Answer, Answerer, Request
+from qa.answering.answerer import Answerer, Request
+from qa.answering.search import Answer
 from qa.config import ANSWERING_SETTINGS
 from qa.datasets.example import Example
 from qa.errors import QAError
@@ -51,7 +52,7 @@ class Reader:
     def load(cls, run: str | Path | None = None, **changes: Any) -> Self:
         """Open a run folder or a checkpoint; by default, the bundled reader.
 
-        `changes` can set search, max_answer_tokens, length_penalty and passages.
+        `changes` can set any of `config.ANSWERING_SETTINGS`, such as max_answer_tokens.
         """
         return cls(TrainedRun(run), **changes)
 
@@ -59,7 +60,7 @@ class Reader:
         return self.top_answers(question, context, k=1)[0]
 
     def top_answers(self, question: str, context: Context, k: int = 5) -> list[Answer]:
-        """Up to k answers that do not overlap, best first."""
+        """Up to k answers that neither overlap nor repeat, best first."""
         if not isinstance(k, int | np.integer) or k < 1:
             raise QAError(f"k must be a whole number from 1, not {k!r}")
         with self._answerer() as answerer:
@@ -89,7 +90,9 @@ class Reader:
     def logits(self, question: str, context: str) -> tuple[np.ndarray, np.ndarray]:
         """The start and the end logit of each token of a context, read in one piece."""
         with self._answerer() as answerer:
-            start, end = answerer.backend.logits(single_batch(question, context, self._vectors))
+            start, end = answerer.backend.logits(
+                single_batch(question, context, self._vectors, self.settings)
+            )
         return start[0], end[0]
 
     @contextmanager

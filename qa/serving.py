@@ -4,11 +4,11 @@ from pathlib import Path
 
 import numpy as np
 
-from qa.answering.answerer import Answer
-from qa.answering.search import ReadPassage, best_spans
+from qa.answering.search import Answer, ReadPassage, best_answers
 from qa.errors import QAError
 from qa.runs.folders import Run, run_path
 from qa.text.batches import single_batch, uncut_offsets
+from qa.text.units import units_of
 
 
 class Codec:
@@ -20,16 +20,15 @@ class Codec:
 
     def inputs(self, question: str, context: str) -> dict[str, np.ndarray]:
         """The signature's inputs by name, for one question and a context read in one piece."""
-        return single_batch(question, context, self._vectors)._asdict()
+        return single_batch(question, context, self._vectors, self._settings)._asdict()
 
     def answer(self, context: str, start_logits: np.ndarray, end_logits: np.ndarray) -> Answer:
         """The best answer, from the model's outputs for this context."""
         offsets = uncut_offsets(context)
         logits = (_checked(side, len(offsets)) for side in (start_logits, end_logits))
-        passage = ReadPassage(0, slice(0, len(offsets)), *logits)
-        span = next(best_spans([passage], self._settings))
-        start, end = int(offsets[span.first, 0]), int(offsets[span.last, 1])
-        return Answer(context[start:end], start, end, span.probability)
+        units = units_of(context, offsets, self._settings.whole_units)
+        passage = ReadPassage.of_tokens(0, units, slice(0, len(offsets)), *logits)
+        return next(best_answers([context], [passage], self._settings))
 
 
 def _checked(logits: np.ndarray, tokens: int) -> np.ndarray:

@@ -6,7 +6,13 @@ import shutil
 import pytest
 
 from qa import Reader
+from qa.config import HABIT_SETTINGS
+from qa.datasets.example import Example
+from qa.datasets.stored import write_examples
+from qa.runs.folders import Run
+from qa.training.job import TrainingJob
 from qa.training.prepared import PreparedData
+from qa.training.preprocessing import preprocess
 from tests.helpers import ROOT, train
 
 STORED = ROOT / "tests/format-1"
@@ -33,3 +39,23 @@ def test_preparing_the_same_data_again_gives_the_fingerprint_that_format_1_runs_
 def test_a_format_1_run_and_its_dev_file_are_scored(qa):
     status, out, err = qa("evaluate", "--ckpt", STORED / "run")
     assert status == 0 and "f1" in out and "dev.jsonl: 2 questions" in err
+
+
+@pytest.mark.parametrize(
+    ("habit", "untidy"),
+    [
+        ("supply_mark", Example("1", "sender", "From ann@example.org", ("From",), (0, 4))),
+        ("lower_capitals", Example("1", "Who?", "FROM ANN", ("ANN",), (5, 8))),
+        ("whole_units", Example("1", "Who?", "From ann@example.org", ("ann",), (5, 8))),
+    ],
+)
+def test_a_run_old_or_new_reads_text_as_its_examples_had_it(tmp_path, habit, untidy):
+    old = Run(shutil.copytree(STORED / "run", tmp_path / "old"))
+    assert all(getattr(old.settings(), name) for name in HABIT_SETTINGS)
+    write_examples(old.validation, [untidy])
+    preprocess([untidy], None, "random", tmp_path)
+    for settings in (old.settings(), TrainingJob(tmp_path, tmp_path / "new").settings):
+        assert [name for name in HABIT_SETTINGS if not getattr(settings, name)] == [habit]
+    with Reader.load(old.folder) as kept, Reader.load(old.folder, **{habit: True}) as tidied:
+        answers = [r.top_answers(untidy.question, untidy.context) for r in (kept, tidied)]
+    assert answers[0] != answers[1]

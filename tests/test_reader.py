@@ -55,6 +55,19 @@ def test_an_answer_is_a_slice_of_its_context(reader, context):
     assert 0 < sum(answer.score for answer in answers) <= 1 + 1e-9
 
 
+@pytest.mark.parametrize(
+    ("typed", "clean"),
+    [
+        (("Who left", "Mira left."), ("Who left?", "Mira left.")),
+        (("WHO LEFT.", "MIRA LEFT."), ("who left?", "mira left.")),
+        (("Which ofﬁce？", "The ﬁrst of-\r\n  fice."), ("Which office?", "The first office.")),
+    ],
+)
+def test_text_as_it_comes_has_the_logits_of_clean_text(reader, typed, clean):
+    np.testing.assert_allclose(reader.logits(*typed), reader.logits(*clean), atol=1e-5)
+    assert reader.answer(*typed).score == pytest.approx(reader.answer(*clean).score, abs=1e-4)
+
+
 def test_top_answers_are_ranked_apart_and_no_more_than_exist(reader):
     answers = reader.top_answers(*PAIRS[0], k=1000)
     assert answers[0] == reader.answer(*PAIRS[0])
@@ -170,7 +183,7 @@ MEMORY = """if True:
 @pytest.mark.skipif(sys.platform != "linux", reason="reads the process's peak memory from /proc")
 @pytest.mark.parametrize("gap", ["\n\n", " "])
 def test_all_of_a_long_document_is_read_in_bounded_memory(trained, tmp_path, gap):
-    (tmp_path / "long.txt").write_text(gap.join([FILLER] * 3200))
+    (tmp_path / "long.txt").write_text(gap.join(f"{n} {FILLER}" for n in range(3200)))
     assert 10e6 < python(MEMORY, trained, PAIRS[0][0], tmp_path / "long.txt") < 300e6
 
 
@@ -187,11 +200,15 @@ def test_an_answer_is_found_in_a_long_document(reader):
     assert reader.answer(question, wrapped).text.split() == answer.text.split()
 
 
-def test_scores_are_normalised_once_over_all_documents(reader):
+def test_scores_are_normalised_once_over_all_documents_and_copies_change_nothing(reader):
     question, context = PAIRS[0]
-    alone, twice = reader.answer(question, context), reader.top_answers(question, [context] * 2, 2)
-    assert [answer.score for answer in twice] == pytest.approx([alone.score / 2] * 2, abs=1e-4)
-    assert {answer.document for answer in twice} == {0, 1}
+    alone = reader.answer(question, context)
+    assert reader.top_answers(question, [context] * 20) == reader.top_answers(question, context)
+    rivals = reader.top_answers(question, [context, context.replace(alone.text, "Zorblax")], 2)
+    assert {answer.document for answer in rivals} == {0, 1} and sum(a.score for a in rivals) <= 1
+    again = reader.top_answers(question, [context, f"{context} So it goes."])
+    assert [a.text for a in again].count(alone.text) == 1
+    assert again[0].score == pytest.approx(alone.score, abs=0.05)
     among = reader.answer(question, ["Heading", "", context])
     assert (among.document, among.text) == (2, alone.text)
 

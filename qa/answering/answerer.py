@@ -5,21 +5,23 @@ import logging
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from tqdm import tqdm
 
-from qa.answering.search import ReadPassage, TokenSpan, best_spans
+from qa.answering.search import Answer, ReadPassage, best_answers
 from qa.config import Settings
 from qa.datasets.example import Example
 from qa.documents.passages import Passage, split_document
 from qa.documents.retrieval import PassageIndex, word_terms
+from qa.text.as_read import with_mark
 from qa.text.batches import Batch, Batcher, alike_in_length
 from qa.text.corpus import MAX_CONTEXT_TOKENS, MAX_QUESTION_TOKENS, Corpus, CorpusBuilder
 from qa.text.limits import check_sizes
+from qa.text.units import Units, units_of
 from qa.vectors.stored import Vectors
 
 logger = logging.getLogger(__name__)
@@ -43,33 +45,23 @@ class Backend(Protocol):
         """The start and the end logits, each [B, C]."""
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
-    """`text` is `context[start:end]`; `score`, from 0 to 1, is its share of all spans read.
-
-    Where a question is put to several documents, `document` is the index of the one it is in.
-    """
-
-    text: str
-    start: int
-    end: int
-    score: float
-    document: int = 0
-
-
-class _Library(NamedTuple):
+@dataclass
+class _Library:
     """A request's documents, tokenized. Positions count from the start of the chunk's corpus."""
 
     texts: tuple[str, ...]
-    firsts: list[int]
-    offsets: list[np.ndarray]
-    passages: list[Passage]
+    whole_units: bool
+    firsts: list[int] = field(default_factory=list)
+    offsets: list[np.ndarray] = field(default_factory=list)
+    passages: list[Passage] = field(default_factory=list)
+    _units: dict[int, Units] = field(default_factory=dict)  # of the passages that have been read
 
-    def answer(self, span: TokenSpan) -> Answer:
-        index = bisect.bisect_right(self.firsts, span.first) - 1
-        first, offsets = self.firsts[index], self.offsets[index]
-        start, end = int(offsets[span.first - first, 0]), int(offsets[span.last - first, 1])
-        return Answer(self.texts[index][start:end], start, end, span.probability, index)
+    def read(self, passage: Passage, start: np.ndarray, end: np.ndarray) -> ReadPassage:
+        index = bisect.bisect_right(self.firsts, passage.first) - 1
+        if passage.first not in self._units:
+            offsets = self.offsets[index][passage.first - self.firsts[index] :][: passage.length]
+            self._units[passage.first] = units_of(self.texts[index], offsets, self.whole_units)
+        return ReadPassage.of_tokens(index, self._units[passage.first], passage.owned, start, end)
 
 
 class _Chunk:
@@ -77,7 +69,11 @@ class _Chunk:
 
     def __init__(self, settings: Settings, truncate: bool) -> None:
         self._limit, self._truncate = settings.passages or math.inf, truncate
-        self._builder, self._rows = CorpusBuilder(), 0
+        self._settings, self._builder, self._rows = (
+            settings,
+            CorpusBuilder(settings.lower_capitals),
+            0,
+        )
         self._libraries: dict[tuple[str, ...], _Library] = {}
         self.requests: list[tuple[tuple[int, int], _Library]] = []
 
@@ -88,21 +84,25 @@ class _Chunk:
     def add(self, question: str, documents: tuple[str, ...]) -> None:
         if documents not in self._libraries:
             self._libraries[documents] = self._tokenize(documents)
+        question = with_mark(question) if self._settings.supply_mark else question
         first, offsets = self._builder.add(question)
         length = len(offsets[: MAX_QUESTION_TOKENS if self._truncate else None])
         self.requests.append(((first, length), self._libraries[documents]))
         self._rows += int(min(len(self._libraries[documents].passages), self._limit)) or 1
 
     def _tokenize(self, documents: tuple[str, ...]) -> _Library:
-        library = _Library(documents, [], [], [])
+        """A passage that is a copy of an earlier one is left out."""
+        library, seen = _Library(documents, self._settings.whole_units), set()
         for text in documents:
             first, offsets = self._builder.add(text)
             library.firsts.append(first)
             library.offsets.append(offsets)
-            for passage in split_document(
-                text, offsets[: MAX_CONTEXT_TOKENS if self._truncate else None]
-            ):
-                library.passages.append(passage._replace(first=first + passage.first))
+            shown = offsets[: MAX_CONTEXT_TOKENS if self._truncate else None]
+            for passage in split_document(text, shown):
+                tokens = self._builder.fingerprint(first + passage.first, passage.length)
+                if (key := (tokens, passage.owned.start, passage.owned.stop)) not in seen:
+                    seen.add(key)
+                    library.passages.append(passage._replace(first=first + passage.first))
         return library
 
     def finish(self) -> tuple[Corpus, list[list[Passage]]]:
@@ -163,9 +163,8 @@ class Answerer:
         ]
         logits = iter(self._logits(corpus, np.array(rows)) if rows else [])
         for (_, library), passages in zip(chunk.requests, chosen, strict=True):
-            read = [ReadPassage(p.first, p.owned, *next(logits)) for p in passages]
-            spans = islice(best_spans(read, self.settings), k) if read else ()
-            yield [library.answer(span) for span in spans]
+            read = [library.read(passage, *next(logits)) for passage in passages]
+            yield list(islice(best_answers(library.texts, read, self.settings), k)) if read else []
 
     def _logits(self, corpus: Corpus, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
         """Start and end logits for each of [rows, 2, 2]: a context's range and a question's."""

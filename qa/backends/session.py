@@ -1,7 +1,8 @@
 """The graph for answering, with its weights as constants, and a session that runs it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 
@@ -25,7 +26,11 @@ from qa.text.batches import Batch
 
 
 def answering_graph(
-    weights: Arrays, settings: Settings, vector_width: int, portable: bool, xla: bool = False
+    weights: Mapping[str, Any],
+    settings: Settings,
+    vector_width: int,
+    portable: bool,
+    xla: bool = False,
 ) -> tuple[Batch, Sequence[tf.Tensor]]:
     """In the current graph: placeholders, and the start logits, end logits and attention."""
 
@@ -33,7 +38,7 @@ def answering_graph(
     def constant(name: str, shape: tuple[int, ...]) -> tf.Tensor:
         if name not in weights or weights[name].shape != shape:
             raise QAError(f"the checkpoint is not this run's: it has no {name} of shape {shape}")
-        return tf.constant(weights[name])
+        return tf.convert_to_tensor(weights[name])
 
     def outputs(batch: Batch) -> Sequence[tf.Tensor]:
         reading = read(constant, batch, settings, Mode.answering(settings, portable))
@@ -49,17 +54,25 @@ class SessionBackend:
     def __init__(self, weights: Arrays, settings: Settings, vector_width: int) -> None:
         xla = bool(visible_gpus())
         with building(portable=xla) as graph:
+            self._weights = {name: tf.constant(weight) for name, weight in weights.items()}
             self._batch, self._outputs = answering_graph(
-                weights, settings, vector_width, portable=xla, xla=xla
+                self._weights, settings, vector_width, portable=xla, xla=xla
             )
         self._session = open_session(graph, session_config(ops_at_once=2, threads_per_op=1))
+        self._other_weights: dict[tf.Tensor, np.ndarray] = {}
         self.threads, self.fixed_shapes = 2 if xla else usable_cores(), xla
 
+    def use(self, weights: Arrays) -> None:
+        """Answer with other weights from now on, which is far quicker than a new graph."""
+        self._other_weights = {self._weights[name]: weight for name, weight in weights.items()}
+
     def logits(self, batch: Batch) -> Sequence[np.ndarray]:
-        return self._session.run(self._outputs[:2], feeds(self._batch, batch), ON_CALLING_THREAD)
+        return self._session.run(
+            self._outputs[:2], feeds(self._batch, batch) | self._other_weights, ON_CALLING_THREAD
+        )
 
     def attention(self, batch: Batch) -> np.ndarray:
-        return self._session.run(self._outputs[2], feeds(self._batch, batch))
+        return self._session.run(self._outputs[2], feeds(self._batch, batch) | self._other_weights)
 
     def close(self) -> None:
         self._session.close()

@@ -15,7 +15,7 @@ from qa.text.decoding import display_name, read_text
 from qa.text.limits import MAX_DOCUMENT_BYTES, check_request
 
 if TYPE_CHECKING:
-    from qa.answering.answerer import Answer
+    from qa.answering.search import Answer
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 

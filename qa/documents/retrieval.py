@@ -4,6 +4,7 @@ import numpy as np
 
 from qa.text.corpus import Corpus
 from qa.text.spelling import stem
+from qa.text.tokens import without_ligatures
 
 
 def word_terms(corpus: Corpus) -> np.ndarray:
@@ -11,7 +12,7 @@ def word_terms(corpus: Corpus) -> np.ndarray:
     numbers: dict[str, int] = {}
     terms = [
         numbers.setdefault(stem(word), len(numbers)) if word[0].isalnum() else -1
-        for word in corpus.words
+        for word in map(without_ligatures, corpus.words)
     ]
     return np.array(terms, np.int32)
 

@@ -8,12 +8,13 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from qa.config import DEFAULT_PRESET, DURATION_SETTINGS, Settings
+from qa.config import DEFAULT_PRESET, DURATION_SETTINGS, HABIT_SETTINGS, Settings
 from qa.datasets.example import Example
 from qa.datasets.stored import read_stored_examples
 from qa.errors import QAError
 from qa.files import copy_file, damage_as_error, read_stored_json, remove_partials, write_json
 from qa.runs.checkpoints import Arrays, answering_weights, read_checkpoint, read_record
+from qa.runs.habits import habits_of
 from qa.vectors.stored import VECTOR_FILES, Vectors, copy_vectors, load_vectors, vectors_identity
 
 logger = logging.getLogger(__name__)
@@ -40,7 +41,10 @@ class Run:
 
     def settings(self) -> Settings:
         with damage_as_error(self.folder / MANIFEST):
-            return Settings(**self.manifest()["settings"])
+            stored = self.manifest()["settings"]
+            if not stored.keys() >= set(HABIT_SETTINGS) and self.validation.exists():
+                stored = habits_of(read_stored_examples(self.validation)) | stored
+            return Settings(**stored)
 
     def history(self) -> list[dict[str, Any]]:
         """The lines of metrics.jsonl."""
@@ -79,7 +83,7 @@ class Run:
         differences = [
             f"{name} {before[name]} (now {value})"
             for name, value in asdict(settings).items()
-            if value != before[name] and name not in DURATION_SETTINGS
+            if value != before[name] and name not in (*DURATION_SETTINGS, *HABIT_SETTINGS)
         ]
         differences += [f"other {name}" for name in origin if manifest.get(name) != origin[name]]
         if differences and self.has_trained():

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from qa.config import Settings
 from qa.errors import QAError
+from qa.text.as_read import with_mark
 from qa.text.corpus import Corpus, CorpusBuilder
 from qa.text.limits import MAX_UNCUT_TOKENS, check_request, is_blank
 from qa.text.spelling import SPELLING_WIDTH, spellings
-from qa.text.tokens import token_offsets
+from qa.text.tokens import token_offsets, without_ligatures
 
 # XLA compiles a program for each shape, so for it sizes round up to these, or to a power of 2.
 FIXED_CONTEXT_WIDTHS = (112, 144, 192, 304)
@@ -58,9 +60,10 @@ class Batcher:
         self, corpus: Corpus, vectors: Callable[[Sequence[str]], np.ndarray], spelled: bool
     ) -> None:
         self._tokens = corpus.tokens
-        self._vectors = vectors(corpus.words)
-        blank = np.broadcast_to(np.int32(0), (len(corpus.words), SPELLING_WIDTH))
-        self._spellings = spellings(corpus.words) if spelled else blank
+        words = list(map(without_ligatures, corpus.words))
+        self._vectors = vectors(words)
+        blank = np.broadcast_to(np.int32(0), (len(words), SPELLING_WIDTH))
+        self._spellings = spellings(words) if spelled else blank
 
     def batch(self, contexts: np.ndarray, questions: np.ndarray, fixed_rows: int = 0) -> Batch:
         """Pair contexts with questions, each [B, 2] of first token and length.
@@ -125,12 +128,13 @@ def uncut_offsets(context: str) -> np.ndarray:
 
 
 def single_batch(
-    question: str, context: str, vectors: Callable[[Sequence[str]], np.ndarray]
+    question: str, context: str, vectors: Callable[[Sequence[str]], np.ndarray], settings: Settings
 ) -> Batch:
     """A batch of one row, which reads the context whole."""
     check_request(question, [context])
     uncut_offsets(context)
-    builder = CorpusBuilder()
+    builder = CorpusBuilder(settings.lower_capitals)
+    question = with_mark(question) if settings.supply_mark else question
     ranges = [(first, len(offsets)) for first, offsets in map(builder.add, (context, question))]
     batcher = Batcher(builder.build(), vectors, spelled=True)
     return batcher.batch(np.array(ranges[:1]), np.array(ranges[1:]))

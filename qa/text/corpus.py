@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qa.text.as_read import without_shouting
 from qa.text.tokens import plain_spelling, token_offsets
 
 # The paper's cut-offs.
@@ -28,7 +29,8 @@ class Corpus(NamedTuple):
 
 
 class CorpusBuilder:
-    def __init__(self) -> None:
+    def __init__(self, lower_capitals: bool = False) -> None:
+        self._lower_capitals = lower_capitals
         self._numbers: defaultdict[str, int] = defaultdict(count().__next__)
         self._tokens = array("i")
 
@@ -38,10 +40,15 @@ class CorpusBuilder:
     def add(self, text: str) -> tuple[int, np.ndarray]:
         """Append a text. Returns the position of its first token, and its tokens' offsets."""
         first, offsets, numbers = len(self), token_offsets(text), self._numbers
+        text = without_shouting(text) if self._lower_capitals else text
         for block in range(0, len(offsets), 1 << 16):
             ranges = offsets[block : block + (1 << 16)].tolist()
             self._tokens.extend([numbers[text[start:end]] for start, end in ranges])
         return first, offsets
+
+    def fingerprint(self, first: int, length: int) -> int:
+        """Equal for ranges that have the same words."""
+        return hash(self._tokens[first : first + length].tobytes())
 
     def build(self) -> Corpus:
         words = [plain_spelling(token) for token in self._numbers]

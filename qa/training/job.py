@@ -15,6 +15,7 @@ from qa.errors import QAError
 from qa.files import sole_writer
 from qa.runs.checkpoints import read_record
 from qa.runs.folders import MANIFEST, Run, TrainedRun
+from qa.runs.habits import habits_of
 from qa.text.corpus import MAX_CONTEXT_TOKENS
 from qa.text.tokens import token_offsets
 from qa.training.cluster import Cluster
@@ -42,7 +43,8 @@ class TrainingJob:
         base = named = PRESETS[preset or DEFAULT_PRESET]
         if self.init_from and not preset:
             base = self.init_from.settings.for_fine_tuning()
-        self.settings = replace(base, **changes)
+        self.sample, self.held_out = self.data.sample(), self.data.held_out()
+        self.settings = replace(base, **habits_of(self.sample) | changes)
         self._origin = {"data": self.data.manifest["fingerprint"], "first weights": None}
         if self.init_from:
             self._inherit(self.init_from)
@@ -76,7 +78,7 @@ class TrainingJob:
         """A fine-tuned run allows answers as long as its labels. A preset keeps its own limit."""
         limit, lengths = self.settings.max_answer_tokens, np.diff(self.data.examples["answer"]) + 1
         if self.init_from and may_raise:
-            labels = (e.context[slice(*e.span)] for e in self.data.held_out() if e.span)
+            labels = (e.context[slice(*e.span)] for e in self.held_out if e.span)
             longest = max(int(lengths.max()), *(len(token_offsets(label)) for label in labels))
             if longest > limit:
                 longest = min(longest, MAX_CONTEXT_TOKENS)

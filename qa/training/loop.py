@@ -11,6 +11,7 @@ from statistics import fmean
 import numpy as np
 from tqdm import tqdm
 
+from qa.backends.session import SessionBackend
 from qa.errors import QAError
 from qa.files import damage_as_error, write_json
 from qa.graph.model import weight_shapes
@@ -61,8 +62,10 @@ def _train(job: TrainingJob, devices: Devices) -> Progress:
                 progress.step += 1
                 session.step(progress.step, batches)
         elif progress.step < job.last_step:
+            backend = SessionBackend(answering_weights(state), job.settings, vectors.width)
+            stack.callback(backend.close)
             journal = stack.enter_context(closing(Journal(job.run, progress)))
-            _Loop(job, vectors, batches, session, journal).run()
+            _Loop(job, vectors, batches, session, backend, journal).run()
     return progress
 
 
@@ -103,12 +106,12 @@ class _Loop:
         vectors: Vectors,
         batches: TrainingBatches,
         session: TrainingSession,
+        backend: SessionBackend,
         journal: Journal,
     ) -> None:
         self._job, self._vectors, self._batches = job, vectors, batches
         self._session, self._journal, self._progress = session, journal, journal.progress
-        self._sample = job.data.sample()
-        self._validation = job.data.held_out()
+        self._backend = backend
         self._start = time.monotonic(), self._progress.step
 
     def run(self) -> None:
@@ -183,8 +186,9 @@ class _Loop:
 
     def _validate(self) -> None:
         state, job = self._finite_state(), self._job
+        self._backend.use(answering_weights(state))
         figures, analysis = validate(
-            answering_weights(state), job.settings, self._vectors, self._sample, self._validation
+            self._backend, job.settings, self._vectors, job.sample, job.held_out
         )
         epochs, rest = divmod(self._progress.step, self._batches.steps_per_epoch)
         done = round(epochs + rest / self._batches.steps_per_epoch, 3) if rest else epochs

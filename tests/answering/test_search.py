@@ -3,8 +3,19 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qa.answering.search import ReadPassage, best_spans
+from qa.answering.search import ReadPassage, best_answers
 from qa.config import Settings
+
+TEXT = "".join(map(chr, range(0x4E00, 0x4E40)))  # Each character is a unit, and none repeats.
+
+
+def read(first, owned, start, end, document=0):
+    offsets = first + np.arange(len(start))[:, None] + [0, 1]
+    return ReadPassage(document, offsets, owned, np.array(start, float), np.array(end, float))
+
+
+def best_spans(passages, settings):
+    return ((a.start, a.end - 1, a.score) for a in best_answers([TEXT], passages, settings))
 
 
 def brute_force(passages, settings):
@@ -12,8 +23,8 @@ def brute_force(passages, settings):
         (
             p.start[i],
             p.start[i] + p.end[j] - settings.length_penalty * (j - i),
-            p.first + i,
-            p.first + j,
+            int(p.offsets[i, 0]),
+            int(p.offsets[j, 0]),
         )
         for p in passages
         for i in range(p.owned.start, p.owned.stop)
@@ -40,14 +51,25 @@ def brute_force(passages, settings):
 )
 def test_the_search_agrees_with_brute_force(seed, length, second, settings):
     logits = np.random.default_rng(seed).normal(0, 3, (2, 2, length))
-    passages = [ReadPassage(0, slice(0, length), *logits[0])]
+    passages = [read(0, slice(0, length), *logits[0])]
     if second and length > 4:  # a window that overlaps the first by four tokens
         passages[0] = passages[0]._replace(owned=slice(0, length - 2))
-        passages.append(ReadPassage(length - 4, slice(2, length), *logits[1]))
+        passages.append(read(length - 4, slice(2, length), *logits[1]))
     assert list(best_spans(passages, settings)) == brute_force(passages, settings)
 
 
 @pytest.mark.parametrize("search", ["joint", "greedy"])
 def test_a_best_end_before_the_best_start_gives_no_reversed_span(search):
-    passage = ReadPassage(0, slice(0, 3), np.array([0.0, 0, 9]), np.array([8.0, 0, 0]))
+    passage = read(0, slice(0, 3), np.array([0.0, 0, 9]), np.array([8.0, 0, 0]))
     assert next(best_spans([passage], Settings(search=search)))[:2] == (2, 2)
+
+
+@pytest.mark.parametrize("search", ["joint", "greedy"])
+def test_equal_answers_count_together_and_are_given_once(search):
+    texts, shares = ["bA", "ca"], np.log([[0.4, 0.3], [0.1, 0.2]])
+    passages = [read(0, slice(0, 2), shares[n], [0, 0], document=n) for n in (0, 1)]
+    found = best_answers(texts, passages, Settings(search=search, max_answer_tokens=1))
+    expected = [("A", 0, 0.5), ("b", 0, 0.4), ("c", 1, 0.1)]
+    if search == "greedy":
+        expected[:2] = expected[1::-1]
+    assert [(a.text, a.document, round(a.score, 9)) for a in found] == expected

@@ -5,10 +5,11 @@ from hypothesis import strategies as st
 
 from qa.datasets.reading import read_examples
 from qa.metrics import exact_match
+from qa.text.as_read import with_mark, without_shouting
 from qa.text.corpus import CorpusBuilder
 from qa.text.limits import is_blank
 from qa.text.spelling import spellings
-from qa.text.tokens import covering_tokens, plain_spelling, token_offsets
+from qa.text.tokens import covering_tokens, plain_spelling, token_offsets, without_ligatures
 
 TEXT = st.text(
     st.characters(exclude_categories=()) | st.sampled_from(" n't’s.,1\u0301\u200b\u00ad")
@@ -53,8 +54,59 @@ def test_tokens_follow_glove():
 def test_tokens_hold_every_visible_character_once_and_in_order(text):
     offsets = token_offsets(text)
     assert (np.diff(offsets.ravel()) >= 0).all() and (offsets[:, 0] < offsets[:, 1]).all()
-    assert "".join(tokens(text)) == "".join(c for c in text if not is_blank(c))
+    assert "".join("".join(tokens(text)).split()) == "".join(c for c in text if not is_blank(c))
     assert is_blank(text) == (not len(offsets))
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("per-\nmit for ground-\r\n  wa-\nter", "permit for groundwater"),
+        ("INSUR-\nANCE, sub\u00ad\nscription", "INSURANCE , subscription"),
+        ("pre-\nand state-of-\nthe-art", "pre - and state - of - the - art"),
+        (
+            "Anglo-\nSaxon x-\nray 1914-\n1918 so-\n\nthen",
+            "Anglo - Saxon x - ray 1914 - 1918 so - then",
+        ),
+        ("certiﬁcate ＡＢ１ ？", "certificate AB1 ?"),
+    ],
+)
+def test_words_are_read_whole_and_plainly(text, words):
+    assert [without_ligatures(plain_spelling(token)) for token in tokens(text)] == words.split()
+
+
+@pytest.mark.parametrize(
+    ("typed", "read"),
+    [
+        ("who left \n", "who left?"),
+        ("Name the king.", "Name the king?"),
+        ("Who rules the U.S.", "Who rules the U.S.?"),
+        ('Who wrote "Why?"', 'Who wrote "Why?"'),
+        (" ", " "),
+    ],
+)
+def test_a_question_gets_its_mark(typed, read):
+    assert with_mark(typed) == read
+
+
+@pytest.mark.parametrize(
+    ("text", "read"),
+    [
+        ("İN OSLO", "in oslo"),
+        (
+            "Terms\nTHE SELLER GIVES\r\nNO WARRANTY.\nAsk NASA.",
+            "Terms\nthe seller gives\r\nno warranty.\nAsk NASA.",
+        ),
+        ("NASA\nIt has the NBC, CBS, ABC and BBC.", "NASA\nIt has the NBC, CBS, ABC and BBC."),
+    ],
+)
+def test_capitals_are_lowered_where_they_are_all_there_is(text, read):
+    assert without_shouting(text) == read
+
+
+@given(TEXT)
+def test_lowering_moves_no_character(text):
+    assert len(without_shouting(text.upper())) == len(text.upper())
 
 
 def test_a_long_run_of_initials_does_not_backtrack():
@@ -63,10 +115,14 @@ def test_a_long_run_of_initials_does_not_backtrack():
 
 @given(TEXT)
 def test_every_token_has_a_spelling(text):
-    builder = CorpusBuilder()
+    builder = CorpusBuilder(lower_capitals=True)
     builder.add(text)
     corpus = builder.build()
-    assert [corpus.words[t] for t in corpus.tokens] == [plain_spelling(t) for t in tokens(text)]
+    read = without_shouting(text)
+    expected = [plain_spelling(read[start:end]) for start, end in token_offsets(text)]
+    assert [corpus.words[t] for t in corpus.tokens] == expected and all(
+        map(without_ligatures, expected)
+    )
     assert (spellings(corpus.words) >= 0).all()
 
 

@@ -103,6 +103,16 @@ def test_best_is_the_epoch_that_validation_chose_and_answers_with_the_average(un
     assert (latest["encoder/lstm"] != state["encoder/lstm"]).any()
 
 
+def test_each_validation_scores_the_weights_of_its_own_step(unbroken, sample_data):
+    held_out = PreparedData(sample_data).held_out()
+    with Reader.load(unbroken.latest) as reader:
+        assert (
+            score(held_out, reader.predict(held_out))["f1"]
+            == unbroken.history()[-1]["validation_f1"]
+        )
+    assert len({h["train_f1"] for h in unbroken.history() if "train_f1" in h}) == 3
+
+
 def test_the_latest_checkpoint_is_kept_fresh_and_survives_a_full_disk(
     small_data, tmp_path, monkeypatch
 ):
