@@ -98,6 +98,12 @@ class Settings:
     hint_weight: float = _setting(
         0.0, "Weight of predicting a teacher's hints, where the data has them.", least=0
     )
+    rehearsal: int = _setting(
+        0,
+        "When fine-tuning: made-up questions for each labelled one, which keep their old answers.",
+        least=0,
+        most=8,
+    )
 
     # Answering. These can change without retraining.
     search: str = _setting(
@@ -126,8 +132,8 @@ class Settings:
                 "fusion_layers must hold question, and be made of the groups "
                 f"'question,lstm', 'self,lstm' and 'question,self,lstm', not {layers!r}"
             )
-        if self.decoder == "sequence" and (self.rivals or self.teacher_weight):
-            raise QAError("the sequence decoder needs rivals and teacher_weight to be 0")
+        if self.decoder == "sequence" and (self.rivals or self.teacher_weight or self.rehearsal):
+            raise QAError("the sequence decoder needs rivals, teacher_weight and rehearsal to be 0")
 
     @property
     def reads_spelling(self) -> bool:
@@ -136,6 +142,7 @@ class Settings:
     def for_fine_tuning(self) -> "Settings":
         """The same model, with a schedule for a few hundred or thousand examples."""
         schedule: dict[str, Any] = {"learning_rate": 0.001, "learning_rate_decay": 0.9}
+        schedule["rehearsal"] = 0 if self.decoder == "sequence" else 2
         return replace(self, **schedule, batch_size=16, epochs=10, cropped_epochs=0, max_steps=0)
 
 

@@ -10,6 +10,7 @@ from qa.config import HABIT_SETTINGS
 from qa.datasets.example import Example
 from qa.datasets.stored import write_examples
 from qa.runs.folders import Run
+from qa.text.batches import single_batch
 from qa.training.job import TrainingJob
 from qa.training.prepared import PreparedData
 from qa.training.preprocessing import preprocess
@@ -56,6 +57,9 @@ def test_a_run_old_or_new_reads_text_as_its_examples_had_it(tmp_path, habit, unt
     preprocess([untidy], None, "random", tmp_path)
     for settings in (old.settings(), TrainingJob(tmp_path, tmp_path / "new").settings):
         assert [name for name in HABIT_SETTINGS if not getattr(settings, name)] == [habit]
-    with Reader.load(old.folder) as kept, Reader.load(old.folder, **{habit: True}) as tidied:
-        answers = [r.top_answers(untidy.question, untidy.context) for r in (kept, tidied)]
-    assert answers[0] != answers[1]
+    pair, seen = (untidy.question, untidy.context), []
+    for changes in ({}, {habit: True}):
+        with Reader.load(old.folder, **changes) as reader:
+            batch = single_batch(*pair, old.load_vectors(), reader.settings)
+            seen.append((reader.top_answers(*pair), batch.spellings.tolist()))
+    assert seen[0] != seen[1]

@@ -1,6 +1,7 @@
 """The graph for answering, with its weights as constants, and a session that runs it."""
 
 from collections.abc import Mapping, Sequence
+from copy import copy
 from functools import cache
 from typing import Any
 
@@ -62,9 +63,11 @@ class SessionBackend:
         self._other_weights: dict[tf.Tensor, np.ndarray] = {}
         self.threads, self.fixed_shapes = 2 if xla else usable_cores(), xla
 
-    def use(self, weights: Arrays) -> None:
-        """Answer with other weights from now on, which is far quicker than a new graph."""
-        self._other_weights = {self._weights[name]: weight for name, weight in weights.items()}
+    def with_weights(self, weights: Arrays) -> "SessionBackend":
+        """The same session with other weights, which is far quicker than a new graph."""
+        other = copy(self)
+        other._other_weights = {self._weights[name]: weight for name, weight in weights.items()}
+        return other
 
     def logits(self, batch: Batch) -> Sequence[np.ndarray]:
         return self._session.run(

@@ -14,18 +14,28 @@ def _cross_entropy(targets: tf.Tensor, logits: tf.Tensor, groups: tf.Tensor) -> 
     return tf.reduce_sum(targets * (normalisers[:, :, None] - logits))
 
 
-def span_loss(start: tf.Tensor, end: tf.Tensor, labels: Labels, teacher_weight: float) -> tf.Tensor:
+def span_loss(
+    start: tf.Tensor,
+    end: tf.Tensor,
+    labels: Labels,
+    teacher_weight: float,
+    rehearsing: bool = False,
+) -> tf.Tensor:
     """-log β_start[first token] - log β_end[last token], summed over the batch.
 
-    Where a row has soft labels, they take `teacher_weight` of its loss.
+    Where a row has soft labels, they take `teacher_weight` of its loss. A row that is rehearsed has
+    nothing else, and its loss is its divergence from them.
     """
     logits = tf.stack([start, end], 1)
     truth = tf.one_hot(labels.answers, tf.shape(start)[1], dtype=logits.dtype)
-    if not teacher_weight:
+    if not (teacher_weight or rehearsing):
         return _cross_entropy(truth, logits, labels.groups)
-    teacher = teacher_weight * labels.teacher
+    labelled = tf.reduce_sum(truth, -1, keepdims=True)
+    rehearsed = (1 - labelled) * labels.teacher
+    teacher = teacher_weight * labelled * labels.teacher + rehearsed
     truth *= 1 - tf.reduce_sum(teacher, -1, keepdims=True)
     soft = _cross_entropy(teacher, logits / TEMPERATURE, labels.groups)
+    soft += tf.reduce_sum(tf.math.xlogy(rehearsed, rehearsed))
     return _cross_entropy(truth, logits, labels.groups) + TEMPERATURE**2 * soft
 
 

@@ -24,7 +24,8 @@ class Pointers(NamedTuple):
 
 
 def span_pointers(start: tf.Tensor, end: tf.Tensor, settings: Settings) -> Pointers:
-    return Pointers(start, end, lambda y: span_loss(start, end, y, settings.teacher_weight))
+    teaching = settings.teacher_weight, bool(settings.rehearsal)
+    return Pointers(start, end, lambda y: span_loss(start, end, y, *teaching))
 
 
 def answer_pointer(matched: tf.Tensor, log_mask: tf.Tensor, size: int) -> Iterator[tf.Tensor]:

@@ -5,6 +5,7 @@ Q question tokens, W distinct words, E vector width.
 """
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +65,12 @@ class Batcher:
         self._vectors = vectors(words)
         blank = np.broadcast_to(np.int32(0), (len(words), SPELLING_WIDTH))
         self._spellings = spellings(words) if spelled else blank
+
+    def with_tokens(self, tokens: np.ndarray) -> "Batcher":
+        """The same words, and these tokens after those of the corpus."""
+        longer = copy(self)
+        longer._tokens = np.concatenate([self._tokens, tokens])
+        return longer
 
     def batch(self, contexts: np.ndarray, questions: np.ndarray, fixed_rows: int = 0) -> Batch:
         """Pair contexts with questions, each [B, 2] of first token and length.

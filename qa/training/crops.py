@@ -4,7 +4,10 @@ import numpy as np
 
 from qa.text.corpus import Corpus
 
-_STOPS = (".", "?", "!")
+
+def sentence_ends(corpus: Corpus) -> np.ndarray:
+    """[words]: which of them end a sentence."""
+    return np.array([word in (".", "?", "!") for word in corpus.words])
 
 
 def random_crops(
@@ -16,7 +19,7 @@ def random_crops(
     """
     first, length = examples["context"].T
     start, end = first + examples["answer"].T
-    is_stop = np.array([word in _STOPS for word in corpus.words])
+    is_stop = sentence_ends(corpus)
     stops = np.concatenate([[-1], np.flatnonzero(is_stop[corpus.tokens]), [len(corpus.tokens)]])
     opens, closes = stops[stops.searchsorted(start) - 1] + 1, stops[stops.searchsorted(end)]
     kept = np.minimum(length, np.maximum(size, end - start + 1))

@@ -43,11 +43,18 @@ class TrainingJob:
         base = named = PRESETS[preset or DEFAULT_PRESET]
         if self.init_from and not preset:
             base = self.init_from.settings.for_fine_tuning()
+            if self.is_chief and (run_dir / MANIFEST).exists() and self.run.has_trained():
+                base = replace(
+                    base, rehearsal=self.run.settings().rehearsal
+                )  # It goes on as it began.
         self.sample, self.held_out = self.data.sample(), self.data.held_out()
-        self.settings = replace(base, **habits_of(self.sample) | changes)
+        habits: dict[str, Any] = habits_of(self.sample)
+        self.settings = replace(base, **habits | changes)
         self._origin = {"data": self.data.manifest["fingerprint"], "first weights": None}
         if self.init_from:
             self._inherit(self.init_from)
+        elif self.settings.rehearsal:
+            raise QAError("--rehearsal needs --init_from, whose answers it keeps")
         self._usual_answer_tokens = self.settings.max_answer_tokens
         self._allow_for_long_labels(may_raise="max_answer_tokens" not in changes)
         # A run that is fine-tuned brings its teacher_weight along, unasked for.

@@ -48,7 +48,6 @@ def train(job: TrainingJob, devices: Devices) -> Progress:
 def _train(job: TrainingJob, devices: Devices) -> Progress:
     vectors = load_vectors(job.vectors)
     state, progress = starting_point(job, vectors.width)
-    batches = TrainingBatches(job.data, vectors, job.settings)
     logger.info("Training on %s; validating on %s.", devices.description, job.validated_on)
     if progress.step:
         logger.info("Resuming %s after step %d.", job.run.folder, progress.step)
@@ -56,14 +55,17 @@ def _train(job: TrainingJob, devices: Devices) -> Progress:
         session = stack.enter_context(
             closing(TrainingSession(state, job.settings, vectors.width, devices))
         )
+        first_weights = job.init_from.weights if job.init_from else answering_weights(state)
+        backend = stack.enter_context(
+            closing(SessionBackend(first_weights, job.settings, vectors.width))
+        )
+        batches = TrainingBatches(job.data, vectors, job.settings, backend)
         progress.step = session.join_workers(progress.step, job.checksum())
         if not job.is_chief:
             while progress.step < job.last_step:
                 progress.step += 1
                 session.step(progress.step, batches)
         elif progress.step < job.last_step:
-            backend = SessionBackend(answering_weights(state), job.settings, vectors.width)
-            stack.callback(backend.close)
             journal = stack.enter_context(closing(Journal(job.run, progress)))
             _Loop(job, vectors, batches, session, backend, journal).run()
     return progress
@@ -186,10 +188,8 @@ class _Loop:
 
     def _validate(self) -> None:
         state, job = self._finite_state(), self._job
-        self._backend.use(answering_weights(state))
-        figures, analysis = validate(
-            self._backend, job.settings, self._vectors, job.sample, job.held_out
-        )
+        backend = self._backend.with_weights(answering_weights(state))
+        figures, analysis = validate(backend, job.settings, self._vectors, job.sample, job.held_out)
         epochs, rest = divmod(self._progress.step, self._batches.steps_per_epoch)
         done = round(epochs + rest / self._batches.steps_per_epoch, 3) if rest else epochs
         self._journal.log(done, **figures)

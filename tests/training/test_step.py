@@ -46,6 +46,20 @@ def test_a_hard_negative_shares_its_questions_softmax_and_soft_labels_take_their
     assert evaluate(build) == pytest.approx(expected)
 
 
+def test_a_rehearsed_row_has_no_loss_until_it_leaves_its_soft_labels():
+    old, new = np.random.default_rng(0).normal(size=(2, 1, 2, 4))
+    teacher = softmax(old / 2)
+
+    def build():
+        labels = Labels(*map(tf.constant, ([[-1, -1]], [0], teacher)), hints=None)
+        return [
+            [span_loss(*tf.unstack(x, axis=1), labels, 0.0, rehearsing=True) for x in (old, new)]
+        ]
+
+    divergence = (teacher * np.log(teacher / softmax(new / 2))).sum()
+    assert evaluate(build) == pytest.approx([0, 4 * divergence])
+
+
 @pytest.mark.parametrize("locked", [False, True])
 def test_dropout_keeps_its_share_and_follows_the_seed_and_the_place(locked):
     def build():
