@@ -3,10 +3,11 @@
 import bisect
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import chain, islice
 from typing import Protocol
 
 import numpy as np
@@ -33,6 +34,7 @@ CHUNK_ROWS = 12_000
 CHUNK_TOKENS = 1_000_000
 
 Request = tuple[str, tuple[str, ...]]  # a question and its documents
+_RowLogits = tuple[int, np.ndarray, np.ndarray]  # a row's number, and its start and end logits
 
 
 class Backend(Protocol):
@@ -154,31 +156,35 @@ class Answerer:
             logger.warning("%d with a blank question or context got an empty prediction.", blank)
         return best
 
-    def _answer_chunk(self, chunk: _Chunk, k: int) -> Iterator[list[Answer]]:
+    def _answer_chunk(self, chunk: _Chunk, k: int) -> list[list[Answer]]:
+        """A request is searched once its last passage is read, while other batches still run."""
         corpus, chosen = chunk.finish()
-        rows = [
-            (passage[:2], question)
-            for (question, _), passages in zip(chunk.requests, chosen, strict=True)
-            for passage in passages
-        ]
-        logits = iter(self._logits(corpus, np.array(rows)) if rows else [])
-        for (_, library), passages in zip(chunk.requests, chosen, strict=True):
-            read = [library.read(passage, *next(logits)) for passage in passages]
-            yield list(islice(best_answers(library.texts, read, self.settings), k)) if read else []
+        owners = [(request, n) for request, its in enumerate(chosen) for n in range(len(its))]
+        rows = np.array([(chosen[r][n][:2], chunk.requests[r][0]) for r, n in owners])
+        read: defaultdict[int, dict[int, ReadPassage]] = defaultdict(dict)
+        answers: list[list[Answer]] = [[] for _ in chosen]
+        for row, start, end in self._logits(corpus, rows) if owners else ():
+            request, n = owners[row]
+            library, passages = chunk.requests[request][1], chosen[request]
+            read[request][n] = library.read(passages[n], start, end)
+            if len(read[request]) == len(passages):
+                in_order = [passage for _, passage in sorted(read.pop(request).items())]
+                found = best_answers(library.texts, in_order, self.settings)
+                answers[request] = list(islice(found, k))
+        return answers
 
-    def _logits(self, corpus: Corpus, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Start and end logits for each of [rows, 2, 2]: a context's range and a question's."""
+    def _logits(self, corpus: Corpus, rows: np.ndarray) -> Iterator[_RowLogits]:
+        """For each of [rows, 2, 2], a context's range and a question's, in any order."""
         batcher = Batcher(
             corpus.within(rows.reshape(-1, 2)), self.vectors, self.settings.reads_spelling
         )
         contexts, questions = rows[:, 0], rows[:, 1]
-        logits = {}
 
-        def run(batch_rows: np.ndarray) -> None:
+        def run(batch_rows: np.ndarray) -> list[_RowLogits]:
             fixed_rows = self.backend.fixed_shapes * (BATCH_ROWS if len(rows) > 1 else 1)
             batch = batcher.batch(contexts[batch_rows], questions[batch_rows], fixed_rows)
-            for row, start, end in zip(batch_rows, *self.backend.logits(batch), strict=False):
-                logits[row] = start[: contexts[row, 1]], end[: contexts[row, 1]]
+            each = zip(batch_rows.tolist(), *self.backend.logits(batch), strict=False)
+            return [(row, a[: contexts[row, 1]], b[: contexts[row, 1]]) for row, a, b in each]
 
         # Questions about one context share work, so they stay together, under their longest.
         _, context_of = np.unique(contexts[:, 0], return_inverse=True)
@@ -191,8 +197,7 @@ class Answerer:
             for part in np.array_split(batch, math.ceil(contexts[batch, 1].sum() / BATCH_TOKENS))
         ]
         if len(batches) == 1:
-            run(batches[0])
-        else:
-            with ThreadPoolExecutor(self.backend.threads) as pool:
-                list(pool.map(run, reversed(batches)))
-        return [logits[row] for row in range(len(rows))]
+            yield from run(batches[0])
+            return
+        with ThreadPoolExecutor(self.backend.threads) as pool:
+            yield from chain.from_iterable(pool.map(run, reversed(batches)))

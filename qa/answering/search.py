@@ -13,7 +13,7 @@ from qa.config import Settings
 from qa.text.units import Units
 
 # Spans with equal text are added up among the likeliest: these many, if they have this share.
-_LIKELY, _LIKELY_PER_PASSAGE, _LEAST_SHARE = 16, 4, 1e-5
+_LIKELY, _LIKELY_PER_PASSAGE, _LEAST_SHARE = 8, 4, 1e-5
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +52,8 @@ def _span_logits(passage: ReadPassage, settings: Settings) -> np.ndarray:
     extra = np.arange(settings.max_answer_tokens)
     ends = np.concatenate([passage.end, np.full(len(extra), -np.inf)])
     starts = np.arange(passage.owned.start, passage.owned.stop)[:, None]
-    return passage.start[starts] + ends[starts + extra] - settings.length_penalty * extra
+    logits = ends.take(starts + extra) + passage.start[passage.owned, None]
+    return logits - settings.length_penalty * extra if settings.length_penalty else logits
 
 
 class _Spans:
@@ -64,7 +65,7 @@ class _Spans:
         firsts = accumulate((len(passage.offsets) for passage in passages), initial=0)
         owned = [np.arange(p.owned.start, p.owned.stop) + next(firsts) for p in passages]
         self._units = np.concatenate(owned)
-        self._documents = np.repeat([p.document for p in passages], list(map(len, owned)))
+        self._documents = np.array([p.document for p in passages]).repeat(list(map(len, owned)))
 
     def places(self, spans: np.ndarray) -> Iterator[tuple[int, int, int]]:
         """The document, start and end of each of `spans`, which index the flattened logits."""
@@ -94,14 +95,15 @@ def best_answers(
     spans = _Spans(passages, settings)
     logits, flat = spans.logits, spans.logits.reshape(-1)
     flat -= flat.max()
-    flat -= np.log(np.exp(flat).sum())
+    shares = np.exp(flat)
+    log_total = math.log(shares.sum())
 
     def wording(document: int, start: int, end: int) -> str:
         return " ".join(documents[document][start:end].casefold().split())
 
-    likely = np.flatnonzero(flat > flat.max() + math.log(_LEAST_SHARE))
-    likely = likely[np.argsort(-flat[likely], kind="stable")]
-    likely = likely[: _LIKELY + _LIKELY_PER_PASSAGE * len(passages)]
+    count = min(_LIKELY + _LIKELY_PER_PASSAGE * len(passages), len(flat))
+    likely = np.flatnonzero(shares >= max(np.partition(shares, -count)[-count], _LEAST_SHARE))
+    likely = likely[np.argsort(-flat[likely], kind="stable")[:count]]
     equal: defaultdict[str, list[int]] = defaultdict(list)
     for span, place in zip(likely.tolist(), spans.places(likely), strict=True):
         equal[wording(*place)].append(span)
@@ -118,7 +120,7 @@ def best_answers(
         document, start, end = next(spans.places(np.array([span])))
         if (text := wording(document, start, end)) not in given:
             given.add(text)
-            score = min(math.exp(totals.get(text, flat[span])), 1.0)
+            score = min(math.exp(totals.get(text, flat[span]) - log_total), 1.0)
             yield Answer(documents[document][start:end], start, end, score, document)
         for place in spans.places(np.array([span, *equal.pop(text, ())])):
             rows = spans.rule_out(*place)
