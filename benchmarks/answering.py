@@ -7,10 +7,9 @@ import json
 import sys
 import time
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from statistics import median
 
-from qa.datasets.reading import read_examples
+from benchmarks.inputs import some_paragraphs
 from qa.metrics import score
 
 SINGLE_QUESTIONS = 100
@@ -28,9 +27,7 @@ def load(name: str) -> Callable[[Sequence[tuple[str, str]]], list[str]]:
 
 
 def measure(name: str, dataset: str, every: str = "1") -> dict[str, float]:
-    examples = read_examples(Path(dataset))
-    contexts = set(list(dict.fromkeys(e.context for e in examples))[:: int(every)])
-    examples = [example for example in examples if example.context in contexts]
+    examples = some_paragraphs(dataset, int(every))
     pairs, answer = [(e.question, e.context) for e in examples], load(name)
     answer([("Ready?", "Yes.")])
     singles = []

@@ -7,7 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from qa.datasets.example import Example
+from qa.datasets.reading import read_examples
 from qa.text.corpus import CorpusBuilder
+
+
+def some_paragraphs(dataset: str, every: int) -> list[Example]:
+    """The questions of every nth paragraph."""
+    examples = read_examples(Path(dataset))
+    contexts = set(list(dict.fromkeys(e.context for e in examples))[::every])
+    return [example for example in examples if example.context in contexts]
 
 
 def write_table(path: Path, examples: Iterable[Example], rows: int, width: int = 300) -> None:
