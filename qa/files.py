@@ -77,10 +77,11 @@ def _successor(path: Path) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
-def remove_partials(folder: Path) -> None:
+def remove_partials(*folders: Path) -> None:
     """Remove what `replacing` had begun when its process was killed."""
-    for path in folder.rglob(f".{'[0-9a-f]' * 12}{_PARTIAL}"):
-        path.unlink()
+    for folder in folders:
+        for path in folder.glob(f".{'[0-9a-f]' * 12}{_PARTIAL}"):
+            path.unlink()
 
 
 def write_bytes(path: Path, data: bytes) -> None:

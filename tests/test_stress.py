@@ -3,17 +3,30 @@
 import random
 import resource
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from benchmarks.inputs import write_table
 from qa import Reader
+from qa.datasets.reading import read_examples
+from qa.datasets.stored import write_examples
 from qa.runs.folders import Run, TrainedRun
 from qa.training.prepared import PreparedData
 from qa.training.preprocessing import preprocess
 from qa.vectors.stored import load_vectors
-from tests.helpers import TINY, TRAIN, as_flags, assert_same_weights, finish, sample, start, train
+from tests.helpers import (
+    TINY,
+    TRAIN,
+    as_flags,
+    assert_same_weights,
+    files_of,
+    finish,
+    sample,
+    start,
+    train,
+)
 
 pytestmark = pytest.mark.stress
 
@@ -112,3 +125,18 @@ def test_a_table_over_2_gb_loads_trains_and_saves(tmp_path):
     assert np.isfinite(load_vectors(run.vectors)(["filler2000000"])).all()
     with Reader.load(run.folder) as reader:
         assert reader.answer("Who?", "Mira").text == "Mira"
+
+
+def test_ten_contexts_of_1_4_mb_are_stored_in_proportion_and_train(tmp_path):
+    examples, stories = [], sample(100)
+    for n in range(10):
+        filler = " ".join(f"Row {n}-{row} is empty." for row in range(68_000))
+        context = f"{filler} {' '.join(dict.fromkeys(e.context for e in stories))}"
+        examples += [
+            replace(e, id=f"{n}{e.id}", context=context, span=None, article=str(n)) for e in stories
+        ]
+    write_examples(tmp_path / "long.jsonl", examples)
+    size = (tmp_path / "long.jsonl").stat().st_size
+    preprocess(read_examples(tmp_path / "long.jsonl"), None, "random", tmp_path / "data")
+    assert 14e6 < size < sum(map(len, files_of(tmp_path / "data").values())) < 4 * size
+    assert train(tmp_path / "data", tmp_path / "run", max_steps=2, **TINY).best.exists()

@@ -125,6 +125,5 @@ def best_answers(
         for place in spans.places(np.array([span, *equal.pop(text, ())])):
             rows = spans.rule_out(*place)
             best = logits[rows].max(1)
-            rank[rows] = (
-                np.where(best > -np.inf, rank[rows], best) if settings.search == "greedy" else best
-            )
+            is_kept = (best > -np.inf) & (settings.search == "greedy")
+            rank[rows] = np.where(is_kept, rank[rows], best)

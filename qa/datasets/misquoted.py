@@ -8,6 +8,7 @@ from qa.datasets.rows import FormatError
 from qa.datasets.tables import Header
 
 _QUOTED = re.compile(r'"[^"]*"')
+_THOUSAND = re.compile(r"\d{3}(?: \w|[.,])")
 _ADVICE = "A cell that holds the separator or a line break needs double quotes around it."
 
 
@@ -52,24 +53,27 @@ def _is_shifted(cells: Sequence[str], source: str, separator: str, header: Heade
     One sign of that can be chance, so it takes two, unless the context shows a cut answer whole.
     """
     context, question, answer, *_ = (*(cells[index].strip() for index in header.main), "")
+    # The cells with their outer blanks, and nothing of those that have quotes around them.
     bare = _QUOTED.sub("", source).rstrip("\r\n").split(separator)
-    spaced = [cell.startswith(" ") for cell in bare[1:] if cell.strip()]
-    follows_prose = [bare[i + 1] for i in header.main if i + 1 < len(bare) == len(cells)]
-    spaced_as_prose = not all(spaced) and any(
-        cell.startswith(" ") and cell.strip() for cell in follows_prose
-    )
+    cuts_prose = len(bare) == len(cells) and any(_cuts_prose(bare, i) for i in header.main)
     after = header.main[-1] + 1
     if answer and after < len(cells) == len(bare) and bare[after - 1] and bare[after].strip():
         whole = f"{answer}{separator}{bare[after].rstrip()}"
-        if whole in context and (spaced_as_prose or after not in header.indices.values()):
+        if whole in context and (after not in header.indices.values() or bare[after][0] == " "):
             return True
     question_moved = not question.endswith("?") and any(
         cell.rstrip().endswith("?") and cell.strip() not in context
         for cell in cells[header.indices["question"] + 1 :]
     )
-    if spaced_as_prose and question_moved:
+    if cuts_prose == question_moved:
+        return cuts_prose
+    return bool(answer) and answer[0] not in "[{" and not find_answer(context, answer, None)
+
+
+def _cuts_prose(bare: Sequence[str], index: int) -> bool:
+    """Whether the separator after this cell stands as in "so, then" or in "1,000"."""
+    cell, following = (*bare[index : index + 2], "")[:2]
+    if cell[-1:].isdigit() and _THOUSAND.match(following):
         return True
-    is_text = answer and answer[0] not in "[{"
-    return bool(
-        (spaced_as_prose or question_moved) and is_text and not find_answer(context, answer, None)
-    )
+    is_padded = all(other.startswith(" ") for other in bare[1:] if other.strip())
+    return following.startswith(" ") and bool(following.strip()) and not is_padded

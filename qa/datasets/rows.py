@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from qa.errors import QAError
@@ -38,8 +39,12 @@ class FormatError(QAError):
 
 def text_at(place: str, value: Any, field: str) -> str:
     if isinstance(value, str):
-        if not value.isascii():
-            _check_encodable(place, value, field)
+        if not value.isascii() and (at := _lone_surrogate(value)) is not None:
+            raise FormatError(
+                place,
+                f'"{field}" holds {value[at]!a} at character {at}, which is half of a surrogate '
+                "pair, as when an emoji is cut in two. Remove it.",
+            )
         return value
     if value is None or value != value:  # Data frames write an empty cell as null or NaN.
         return ""
@@ -66,12 +71,10 @@ def as_list(value: Any) -> list[Any]:
     return [] if value is None else [value]
 
 
-def _check_encodable(place: str, text: str, field: str) -> None:
+@lru_cache(4)  # A context comes again with each of its questions.
+def _lone_surrogate(text: str) -> int | None:
     try:
         text.encode()
     except UnicodeEncodeError as error:
-        raise FormatError(
-            place,
-            f'"{field}" holds {text[error.start]!a} at character {error.start}, which is half of '
-            "a surrogate pair, as when an emoji is cut in two. Remove it.",
-        ) from None
+        return error.start
+    return None

@@ -97,7 +97,7 @@ class Run:
 
     def set_up(self, settings: Settings, origin: dict[str, Any], data: Path, vectors: Path) -> None:
         """Fill the folder, or finish filling it, from a prepared data subfolder."""
-        remove_partials(self.folder)
+        remove_partials(self.folder, self.vectors)
         earlier = self.manifest() if (self.folder / MANIFEST).exists() else {}
         if earlier and not self.has_trained():
             earlier = {}

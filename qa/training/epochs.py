@@ -102,10 +102,8 @@ class TrainingBatches:
         if rehearsing := rehearsed.start < rehearsed.stop:
             asked = own["context"].repeat(settings.rehearsal, 0)
             batcher, made = self._made_up(plan.step, chosen, own["context"])
-            contexts, questions = (
-                np.concatenate([contexts, asked]),
-                np.concatenate([questions, made]),
-            )
+            contexts = np.concatenate([contexts, asked])
+            questions = np.concatenate([questions, made])
             groups = np.concatenate([groups, np.arange(rehearsed.start, rehearsed.stop)])
         batch = batcher.batch(contexts, questions, fixed_rows)
         rows = len(batch.questions)
@@ -116,9 +114,8 @@ class TrainingBatches:
             old = batcher.batch(asked, made, fixed * own_rows * settings.rehearsal)
             kept = soft_labels_of(*self._first_weights.logits(old))[: len(made)]
             soft[rehearsed, :, : kept.shape[-1]] = kept
-        return batch, Labels(
-            answers, pad_rows(groups, rows, fill=-1).astype(np.int32), soft, states
-        )
+        groups = pad_rows(groups, rows, fill=-1).astype(np.int32)
+        return batch, Labels(answers, groups, soft, states)
 
     def _made_up(
         self, step: int, chosen: np.ndarray, contexts: np.ndarray

@@ -44,9 +44,8 @@ class TrainingJob:
         if self.init_from and not preset:
             base = self.init_from.settings.for_fine_tuning()
             if self.is_chief and (run_dir / MANIFEST).exists() and self.run.has_trained():
-                base = replace(
-                    base, rehearsal=self.run.settings().rehearsal
-                )  # It goes on as it began.
+                begun_with = self.run.settings().rehearsal
+                base = replace(base, rehearsal=begun_with)
         self.sample, self.held_out = self.data.sample(), self.data.held_out()
         habits: dict[str, Any] = habits_of(self.sample)
         self.settings = replace(base, **habits | changes)

@@ -122,7 +122,7 @@ def _remove_unused(data_dir: Path) -> None:
         if name == _subfolder_in_use(data_dir) or not _SUBFOLDER.fullmatch(name):
             continue
         if not folder.is_symlink():
-            remove_partials(folder)
+            remove_partials(folder, folder / "vectors")
             for file in _CONTENTS:
                 (folder / file).unlink(missing_ok=True)
             for emptied in (folder / "vectors", folder):

@@ -410,6 +410,7 @@ REFUSED = {
         "line 2: a ','",
     ),
     "short-number.csv": ("context,question,answer,x\nIt is 1,000 m.,How far?,m\n", "line 2: a ','"),
+    "short-first.csv": ("question,context,answer,x\nHow far?,It is 1,000 m.,m\n", "line 2: a ','"),
     "short-question.csv": ("context,question,answer,x\nBo left.,So, who?,Bo\n", "line 2: a ','"),
     "short-answer.csv": (
         'context,question,answer,x\n"Ås, Norway",Where?,Ås, Norway',
