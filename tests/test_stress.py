@@ -112,7 +112,7 @@ def test_a_full_disk_is_an_error_and_the_rerun_finishes(tmp_path, room):
         status, _, err = finish(start(*second, preexec_fn=limit))
         assert status == 1 and "error: " in err and "Traceback" not in err
         assert len(PreparedData(data).examples)
-    assert TrainedRun(run).record["step"] == 2
+    assert TrainedRun(Run(run).latest).record["step"] == 2
     assert finish(start(*training, "--max_steps=4"))[0] == 0
 
 
