@@ -27,8 +27,9 @@ from qa.vectors.stored import Vectors
 
 logger = logging.getLogger(__name__)
 
-BATCH_ROWS = 48
-BATCH_TOKENS = 10_000
+# Rows are lighter where a context is encoded once for all its questions, so a batch takes more.
+BATCH_ROWS = {"vectors": 64, "features": 48}
+BATCH_TOKENS_PER_ROW = 208
 # Questions are taken a chunk at a time, which bounds memory.
 CHUNK_ROWS = 12_000
 CHUNK_TOKENS = 1_000_000
@@ -179,9 +180,11 @@ class Answerer:
             corpus.within(rows.reshape(-1, 2)), self.vectors, self.settings.reads_spelling
         )
         contexts, questions = rows[:, 0], rows[:, 1]
+        most_rows = BATCH_ROWS[self.settings.inputs]
+        most_tokens = most_rows * BATCH_TOKENS_PER_ROW
 
         def run(batch_rows: np.ndarray) -> list[_RowLogits]:
-            fixed_rows = self.backend.fixed_shapes * (BATCH_ROWS if len(rows) > 1 else 1)
+            fixed_rows = self.backend.fixed_shapes * (most_rows if len(rows) > 1 else 1)
             batch = batcher.batch(contexts[batch_rows], questions[batch_rows], fixed_rows)
             each = zip(batch_rows.tolist(), *self.backend.logits(batch), strict=False)
             return [(row, a[: contexts[row, 1]], b[: contexts[row, 1]]) for row, a, b in each]
@@ -190,11 +193,11 @@ class Answerer:
         _, context_of = np.unique(contexts[:, 0], return_inverse=True)
         longest = np.zeros(len(rows), int)
         np.maximum.at(longest, context_of, questions[:, 1])
-        size = min(BATCH_ROWS, math.ceil(len(rows) / self.backend.threads))
+        size = min(most_rows, math.ceil(len(rows) / self.backend.threads))
         batches = [
             part
             for batch in alike_in_length(contexts[:, 1], longest[context_of], size, regrouped=3)
-            for part in np.array_split(batch, math.ceil(contexts[batch, 1].sum() / BATCH_TOKENS))
+            for part in np.array_split(batch, math.ceil(contexts[batch, 1].sum() / most_tokens))
         ]
         if len(batches) == 1:
             yield from run(batches[0])

@@ -141,8 +141,14 @@ class WordPieceVectors:
         self._unknown = self._tokenizer.token_to_id("[UNK]") or 0
 
     def _pieces(self, words: Sequence[str]) -> list[list[int]]:
-        encoded = self._tokenizer.encode_batch_fast(list(words), add_special_tokens=False)
-        return [word.ids[:PIECES_PER_WORD] or [self._unknown] for word in encoded]
+        # As one text rather than a batch, which would wake the tokenizer's pool of threads.
+        encoded = self._tokenizer.encode(
+            list(words), is_pretokenized=True, add_special_tokens=False
+        )
+        pieces: list[list[int]] = [[] for _ in words]
+        for word, piece in zip(encoded.word_ids, encoded.ids, strict=True):
+            pieces[word].append(piece)
+        return [its[:PIECES_PER_WORD] or [self._unknown] for its in pieces]
 
     def __call__(self, words: Sequence[str]) -> np.ndarray:
         pieces = self._pieces(words)
