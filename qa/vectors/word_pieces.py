@@ -142,7 +142,7 @@ class WordPieceVectors:
 
     def _pieces(self, words: Sequence[str]) -> list[list[int]]:
         # As one text rather than a batch, which would wake the tokenizer's pool of threads.
-        encoded = self._tokenizer.encode(
+        encoded: Any = self._tokenizer.encode(
             list(words), is_pretokenized=True, add_special_tokens=False
         )
         pieces: list[list[int]] = [[] for _ in words]
